@@ -1,0 +1,25 @@
+# shellcheck shell=bash
+# Source this to put polyspot's Python and Kaldi on PATH. It installs nothing: run.sh and tests/run.sh do.
+
+# Settings. Edit them here, or set them in the environment.
+export KALDI_BUILD=${KALDI_BUILD:-cpu}  # cuda installs Kaldi's GPU build, also where there is no GPU to detect
+export KALDI_ROOT=${KALDI_ROOT:-}       # your own compiled Kaldi, in place of conda-forge's
+
+POLYSPOT_ROOT=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
+export POLYSPOT_ROOT
+export POLYSPOT_TOOLS=${POLYSPOT_TOOLS:-$POLYSPOT_ROOT/tools}
+
+PATH=$POLYSPOT_TOOLS/programs/bin:$PATH
+if [ -n "$KALDI_ROOT" ]; then
+  for kaldi_programs in "$KALDI_ROOT"/{bin,tools/openfst/bin,src/*bin}; do
+    if [ -d "$kaldi_programs" ]; then PATH=$kaldi_programs:$PATH; fi
+  done
+  unset kaldi_programs
+fi
+export PATH=$POLYSPOT_TOOLS/python/bin:$PATH
+
+export PYTHONPATH=$POLYSPOT_ROOT PYTHONSAFEPATH=1 PYTHONUTF8=1
+# The tree may be read-only, so compiled code goes beside the tools.
+export NUMBA_CACHE_DIR=$POLYSPOT_TOOLS/cache/numba TRITON_CACHE_DIR=$POLYSPOT_TOOLS/cache/triton
+# Kaldi's tables are sorted by bytes.
+export LC_ALL=C

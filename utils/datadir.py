@@ -1,0 +1,70 @@
+"""Kaldi data directories: their tables, and the parts of them that a step can depend on.
+
+Ids are the user's own, so an utterance need not start with its speaker. Tables are sorted by bytes, as Kaldi's are.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated
+
+from utils.errors import UserError
+from utils.files import numbered_lines, write_lines
+from utils.stamps import STAMPS, Reads
+
+AUDIO_TABLES = ("wav.scp", "segments", "reco2file_and_channel")
+FEATURES_STAMP = f"{STAMPS}/features.json"
+
+
+def read_table(path: Path) -> dict[str, str]:
+    """A file of `key value` lines. The value may be empty."""
+    table: dict[str, str] = {}
+    for number, line in numbered_lines(path):
+        key, *value = line.split(maxsplit=1)
+        if key in table:
+            raise UserError(f"{path}:{number}: the id {key} occurs twice")
+        table[key] = value[0].strip() if value else ""
+    return table
+
+
+def read_optional_table(path: Path) -> dict[str, str]:
+    return read_table(path) if path.exists() else {}
+
+
+def write_table(path: Path, table: Mapping[str, object]) -> None:
+    write_lines(path, (f"{key} {table[key]}".rstrip() for key in sorted(table)))
+
+
+def read_durations(data: Path) -> dict[str, float]:
+    return {utterance: float(seconds) for utterance, seconds in read_table(data / "utt2dur").items()}
+
+
+def speaker_to_utterances(utt2spk: Mapping[str, str]) -> dict[str, str]:
+    groups: dict[str, list[str]] = {}
+    for utterance in sorted(utt2spk):
+        groups.setdefault(utt2spk[utterance], []).append(utterance)
+    return {speaker: " ".join(utterances) for speaker, utterances in groups.items()}
+
+
+def split_evenly(sizes: Mapping[str, float], parts: int) -> list[Sequence[str]]:
+    """Cut the sorted keys into consecutive, non-empty runs of about equal size, one for each job."""
+    keys = sorted(sizes)
+    left = float(sum(sizes.values()))
+    runs: list[Sequence[str]] = []
+    start = 0
+    for remaining in range(parts, 1, -1):
+        end, size = start + 1, sizes[keys[start]]
+        while end <= len(keys) - remaining and size + sizes[keys[end]] / 2 < left / remaining:
+            end, size = end + 1, size + sizes[keys[end]]
+        runs.append(keys[start:end])
+        start, left = end, left - size
+    return [*runs, keys[start:]]
+
+
+def audio_files(data: Path) -> Iterator[Path]:
+    return (Path(source) for source in read_table(data / "wav.scp").values() if not source.endswith("|"))
+
+
+# A step names the part that it reads, so that a changed transcript redoes no features and no decoding.
+AudioData = Annotated[Path, Reads(*AUDIO_TABLES, "utt2spk", also=audio_files)]
+FeatureData = Annotated[Path, Reads(FEATURES_STAMP, "feats.scp", "utt2spk")]
+TranscribedData = Annotated[Path, Reads(FEATURES_STAMP, "feats.scp", "utt2spk", "text")]

@@ -1,0 +1,64 @@
+"""Reading users' text files, and writing files that are never seen half-written."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from utils.errors import UserError
+
+ROOT = Path(__file__).resolve().parent.parent
+MAX_LINE_CHARACTERS = 1_000_000
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines of a UTF-8 file that are not blank, with their numbers and without BOM or line ending."""
+    with path.open(encoding="utf-8-sig", errors="surrogateescape") as stream:
+        for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise UserError(f"{path}:{number}: the line is longer than {MAX_LINE_CHARACTERS:,} characters")
+            try:
+                line.encode()
+            except UnicodeEncodeError:
+                raise UserError(f"{path}:{number}: the text is not UTF-8; save the file as UTF-8") from None
+            if "\0" in line:
+                raise UserError(f"{path}:{number}: NUL bytes, as in UTF-16 or a binary file; save the file as UTF-8")
+            # Files joined with cat have a BOM wherever one of them began.
+            line = line.rstrip("\n").removeprefix("\ufeff")
+            if line.strip():
+                yield number, line
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which takes the place of `path` once the block has succeeded."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_lines(path: Path, lines: Iterable[object]) -> None:
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as stream:
+        stream.writelines(f"{line}\n" for line in lines)
+
+
+def write_versioned(path: Path, version: int, content: dict[str, Any]) -> None:
+    """Write one of polyspot's own JSON formats."""
+    write_lines(path, [json.dumps({"format": version} | content, indent=1)])
+
+
+def read_versioned(path: Path, version: int) -> dict[str, Any]:
+    """Read what `write_versioned` wrote, and refuse a version that this polyspot doesn't know."""
+    try:
+        content: dict[str, Any] = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{path} is damaged: {error}") from None
+    if (found := content.pop("format", None)) != version:
+        raise UserError(f"{path} has format {found}, and this polyspot reads format {version}: upgrade polyspot")
+    return content

@@ -1,0 +1,59 @@
+"""The figures that a recipe measures. Steps call `record`; each stage's rows end up in results.tsv."""
+
+import csv
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from utils.files import replacing
+
+_collectors: list[list[list[str]]] = []
+
+
+class Result(NamedTuple):
+    task: str
+    system: str
+    language: str
+    set: str
+    subset: str
+    metric: str
+    value: float
+
+
+def record(task: str, system: str, language: str, set_name: str, metric: str, value: float, subset: str = "all") -> None:
+    """Note a figure. It is kept in the step's stamp, so an up-to-date step reports it again."""
+    publish([[task, system, language, set_name, subset, metric, f"{value:.6g}"]])
+
+
+@contextmanager
+def collecting() -> Iterator[list[list[str]]]:
+    _collectors.append([])
+    try:
+        yield _collectors[-1]
+    finally:
+        _collectors.pop()
+
+
+def publish(rows: list[list[str]], seconds: float = 0.0) -> None:
+    """Hand rows to the running step or, outside any, to the file that run.sh has opened for this stage."""
+    if _collectors:
+        _collectors[-1].extend(rows)
+    elif stage_file := os.environ.get("POLYSPOT_STAGE_RESULTS"):
+        timing = [["time", Path(stage_file).stem, "all", "all", "all", "seconds", f"{seconds:.2f}"]] if seconds else []
+        with Path(stage_file).open("a", encoding="utf-8", newline="") as stream:
+            csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(rows + timing)
+
+
+def read_results(path: Path) -> list[Result]:
+    with path.open(encoding="utf-8", newline="") as stream:
+        rows = [row for row in csv.reader(stream, delimiter="\t") if tuple(row) != Result._fields]
+    return [Result._make([*row[:-1], float(row[-1])]) for row in rows if len(row) == len(Result._fields)]
+
+
+def write_results(path: Path, rows: Iterable[Result]) -> None:
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
+        writer.writerow(Result._fields)
+        writer.writerows([*row[:-1], f"{row.value:.6g}"] for row in rows)

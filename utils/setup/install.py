@@ -1,0 +1,110 @@
+"""Installs the Python packages and the programs into one folder, with no root and no conda.
+
+This runs on the machine's own Python, so it imports only the standard library.
+"""
+
+import argparse
+import fcntl
+import hashlib
+import importlib.util
+import os
+import shlex
+import subprocess
+import sys
+import venv
+from collections.abc import Callable
+from pathlib import Path
+
+from utils.errors import UserError
+
+HERE = Path(__file__).resolve().parent
+KALDI_VERSION = "5.5.1172"
+# OpenBLAS runs nnet3 faster than MKL does, and is a tenth of its size.
+COMMON_PROGRAMS = ["sctk ==2.4.12", "ngram ==1.3.17", "libblas * *openblas"]
+DEV_PROGRAMS = ["shellcheck"]
+
+
+def program_specs(dev: bool) -> list[str]:
+    """The conda-forge packages that the KALDI_BUILD and KALDI_ROOT settings call for."""
+    specs = COMMON_PROGRAMS + (DEV_PROGRAMS if dev else [])
+    if kaldi_root := os.environ.get("KALDI_ROOT"):
+        if not any((Path(kaldi_root) / folder / "nnet3-chain-train").exists() for folder in ("src/chainbin", "bin")):
+            raise UserError(f"KALDI_ROOT={kaldi_root} holds no compiled Kaldi: correct it, or unset it to use ours")
+        return specs
+    build = os.environ.get("KALDI_BUILD", "cpu")
+    if build not in ("cpu", "cuda"):
+        raise UserError(f"KALDI_BUILD must be cpu or cuda, not {build!r}")
+    return [*specs, f"kaldi =={KALDI_VERSION} {build}*"]
+
+
+def run_logged(command: list[str], log: Path, lock: int) -> None:
+    """The child holds the lock too, so a rerun after `kill -9` waits for it."""
+    with log.open("w") as stream:
+        status = subprocess.call(command, stdout=stream, stderr=subprocess.STDOUT, pass_fds=[lock])
+    if status:
+        tail = "\n  ".join(log.read_text(errors="replace").splitlines()[-4:])
+        raise UserError(f"the installation failed:\n  {tail}\ncommand: {shlex.join(command)}\nlog: {log}")
+
+
+def ensure(tools: Path, part: str, wanted: str, install: Callable[[], None]) -> None:
+    """Install a part unless its receipt, which is written last, says that it is there."""
+    receipt = tools / f"{part}.installed"
+    digest = hashlib.sha256(f"{tools}\n{wanted}".encode()).hexdigest()
+    if receipt.exists() and receipt.read_text() == digest:
+        return
+    print(f"Installing {part} into {tools}", file=sys.stderr)
+    receipt.unlink(missing_ok=True)
+    install()
+    receipt.write_text(digest)
+
+
+def install(tools: Path, dev: bool) -> None:
+    """Bring `tools` up to date. The test tools stay once they are there."""
+    python = str(tools / "python/bin/python")
+    dev_receipt = tools / "test-packages.installed"
+    requirements = HERE / "requirements.txt"
+    dev_requirements = HERE / "requirements-dev.txt"
+
+    def pip_install(locked: Path, *flags: str) -> None:
+        command = [python, "-m", "pip", "install", *flags, "-r", str(locked)]
+        run_logged(command, tools / f"{locked.stem}.log", lock.fileno())
+
+    def install_packages() -> None:
+        if importlib.util.find_spec("ensurepip") is None:
+            raise UserError("this Python can't make environments: install its venv module (python3-venv on Debian)")
+        # pip takes a half-unpacked package for a whole one, so every attempt starts from nothing.
+        dev_receipt.unlink(missing_ok=True)
+        venv.create(tools / "python", clear=True, symlinks=True, with_pip=True)
+        pip_install(requirements)
+
+    def install_programs() -> None:
+        command = [python, "-m", "utils.setup.conda_forge", str(tools), *specs]
+        run_logged(command, tools / "programs.log", lock.fileno())
+
+    tools.mkdir(parents=True, exist_ok=True)
+    with (tools / "lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        dev = dev or dev_receipt.exists()
+        specs = program_specs(dev)
+        ensure(tools, "packages", requirements.read_text(), install_packages)
+        if dev:
+            flags = ("--no-deps", "--ignore-installed")
+            ensure(tools, "test-packages", dev_requirements.read_text(), lambda: pip_install(dev_requirements, *flags))
+        ensure(tools, "programs", "\n".join(specs), install_programs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Install what polyspot needs.")
+    parser.add_argument("--dev", action="store_true", help="add the test tools and linters")
+    parser.add_argument("tools", type=Path)
+    arguments = parser.parse_args()
+    try:
+        install(arguments.tools.resolve(), arguments.dev)
+    except (UserError, OSError) as error:
+        sys.exit(f"install: {error}")
+    except KeyboardInterrupt:
+        sys.exit("install: interrupted; the same command finishes it")
+
+
+if __name__ == "__main__":
+    main()

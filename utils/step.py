@@ -1,0 +1,209 @@
+"""The step wrapper: command line, log, lock, and a stamp that decides between "up to date" and "redo".
+
+    @step()
+    def align(data: Path, model: Path, out: Output, *, beam: float = 10, cmd: Cmd = LOCAL) -> None: ...
+
+    if __name__ == "__main__":
+        align.main()
+
+Every Path parameter is an input, except the Output. A step may return a summary, which a rerun prints again.
+Step files import NumPy, Numba and PyTorch inside the function, so that --help and reruns stay quick.
+"""
+
+import fcntl
+import functools
+import inspect
+import os
+import shlex
+import shutil
+import sys
+import time
+import typing
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Annotated, Any, Generic, ParamSpec
+
+from utils import results
+from utils.cli import run_command
+from utils.errors import UserError
+from utils.stamps import STAMPS, Reads, Recipe, Stamp, files_under, size_and_time
+
+OUTPUT = "the folder that the step writes"
+UNSTAMPED = "changes how the work is done, and not its result"
+LANGUAGE = "a language code, which stands for its file in conf/lang"
+
+Output = Annotated[Path, OUTPUT]
+Cmd = Annotated[str, UNSTAMPED]
+JobCount = Annotated[int | None, UNSTAMPED]
+LanguageCode = Annotated[str, LANGUAGE]
+LOCAL = "utils/run.py"
+
+P = ParamSpec("P")
+_running: ContextVar[tuple[Path, str]] = ContextVar("running")
+
+
+def scratch() -> Path:
+    """The running step's folder for checkpoints and temporary files.
+
+    It survives an interruption for as long as inputs and options stay the same, and goes once the step is done.
+    """
+    out, name = _running.get()
+    folder = out / STAMPS / f"{name}.scratch"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def say(message: str) -> None:
+    """Tell the user something, on the terminal and in the running step's log."""
+    print(f"  {message}", file=sys.stderr, flush=True)
+    _log(message)
+
+
+def _log(message: str) -> None:
+    if running := _running.get(None):
+        with _log_path(*running).open("a", encoding="utf-8") as stream:
+            print(message, file=stream)
+
+
+def _log_path(out: Path, name: str) -> Path:
+    return out / "log" / f"{name}.step.log"
+
+
+@contextmanager
+def _locked(out: Path) -> Iterator[None]:
+    """Jobs inherit the lock, so that a rerun after `kill -9` waits for those that are left."""
+    (out / STAMPS).mkdir(parents=True, exist_ok=True)
+    with (out / STAMPS / "lock").open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            print(f"  waiting for another process that is writing {out}", file=sys.stderr)
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        os.set_inheritable(lock.fileno(), True)
+        yield
+
+
+def _listing(out: Path) -> dict[str, str]:
+    files = {path.relative_to(out): path for path in files_under(out) if path.exists()}
+    return {str(name): size_and_time(path) for name, path in files.items() if name.parts[0] != "log"}
+
+
+class Step(Generic[P]):
+    def __init__(self, function: Callable[P, str | None], version: int) -> None:
+        functools.update_wrapper(self, function)
+        self.function = function
+        self.version = version
+        self.name = function.__name__
+
+    def main(self) -> None:
+        run_command(functools.wraps(self.function)(lambda **arguments: self(**arguments)))  # type: ignore[call-arg]
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> None:
+        call = inspect.signature(self.function).bind(*args, **kwargs)
+        call.apply_defaults()
+        hints = typing.get_type_hints(self.function, include_extras=True)
+        marks = {name: _marks(hints[name]) for name in call.arguments}
+        out_name = next(name for name in marks if OUTPUT in marks[name])
+        out: Path = call.arguments[out_name]
+        is_guest = any(isinstance(mark, Reads) for mark in marks[out_name])
+        recipe = self._recipe(call.arguments, marks, out)
+        with _locked(out):
+            if is_guest:
+                (out / STAMPS / f"{self.name}.guest").touch()
+            stamp = Stamp.load(out / STAMPS / f"{self.name}.json")
+            reason = _why_redo(recipe, stamp, out) if stamp else None
+            if stamp and not reason:
+                (out / STAMPS / f"{self.name}.started").unlink(missing_ok=True)
+                print(f"{self.name}: {out} is up to date", file=sys.stderr)
+            else:
+                print(f"{self.name}: {out}" + (f" again, because {reason}" if reason else ""), file=sys.stderr)
+                stamp = self._run(lambda: self.function(*args, **kwargs), recipe, stamp, out)
+        if stamp.summary:
+            print(stamp.summary, flush=True)
+        results.publish(stamp.results, 0.0 if _running.get(None) else stamp.seconds)
+
+    def _recipe(self, arguments: dict[str, Any], marks: dict[str, list[Any]], out: Path) -> Recipe:
+        recipe = Recipe(self.version, {}, {})
+        for name, value in arguments.items():
+            reads = next((mark for mark in marks[name] if isinstance(mark, Reads)), None)
+            if UNSTAMPED in marks[name] or (OUTPUT in marks[name] and not reads):
+                continue
+            items = value if isinstance(value, list | tuple) else [value]
+            recipe.options[name.replace("_", "-")] = " ".join(map(str, items))
+            for item in items:
+                if OUTPUT in marks[name] and reads:
+                    recipe.inputs |= reads.fingerprints(item, self.name)
+                elif isinstance(item, Path):
+                    if out.resolve() == item.resolve():
+                        raise UserError(f"{out} is an input too: name another output folder")
+                    recipe.inputs |= (reads or Reads()).fingerprints(item)
+                elif LANGUAGE in marks[name] and item:
+                    from utils.language import language_file
+
+                    if path := language_file(item):
+                        recipe.inputs[f"the file of language {item}"] = Reads().fingerprints(path)[str(path)]
+        return recipe
+
+    def _run(self, work: Callable[[], str | None], recipe: Recipe, old: Stamp | None, out: Path) -> Stamp:
+        done, started = (out / STAMPS / f"{self.name}.{state}" for state in ("json", "started"))
+        attempt = Stamp.load(started)
+        token = _running.set((out, self.name))
+        try:
+            if attempt is None or attempt.recipe != recipe or old:
+                shutil.rmtree(scratch())
+                # What the step wrote before goes, unless someone has edited it since.
+                stale = {name for name, now in _listing(out).items() if old and old.files.get(name) == now}
+                before = attempt.files if attempt else _listing(out)
+                attempt = Stamp(recipe, {name: state for name, state in before.items() if name not in stale})
+                attempt.save(started)
+                done.unlink(missing_ok=True)
+                for name in stale:
+                    (out / name).unlink()
+            log = _log_path(out, self.name)
+            log.parent.mkdir(exist_ok=True)
+            log.write_text(f"# {shlex.join(sys.argv)}\n", encoding="utf-8", errors="replace")
+            start = time.monotonic()
+            try:
+                with results.collecting() as rows:
+                    summary = work() or ""
+            except Exception as error:
+                self._explain(error, log)
+                raise
+            seconds = time.monotonic() - start
+            _log(f"{summary}\n# finished in {seconds:.1f} s".lstrip())
+            shutil.rmtree(scratch())
+            written = {name: now for name, now in _listing(out).items() if attempt.files.get(name) != now}
+            stamp = Stamp(recipe, written, seconds, summary, rows)
+            stamp.save(done)
+            started.unlink()
+            return stamp
+        finally:
+            _running.reset(token)
+
+    @staticmethod
+    def _explain(error: Exception, log: Path) -> None:
+        import traceback
+
+        # The disk may be what failed.
+        with suppress(OSError):
+            _log(traceback.format_exc())
+        if not getattr(error, "__notes__", None):
+            error.add_note(f"  command: {shlex.join(sys.argv)}\n  log: {log.absolute()}")
+
+
+def _marks(annotation: Any) -> list[Any]:
+    """The Annotated metadata of a type, also inside a list or an optional."""
+    found = list(getattr(annotation, "__metadata__", ()))
+    return found or [mark for member in typing.get_args(annotation) for mark in _marks(member)]
+
+
+def _why_redo(recipe: Recipe, stamp: Stamp, out: Path) -> str | None:
+    missing = (f"{out / name} is missing" for name in stamp.files if not (out / name).exists())
+    return recipe.difference(stamp.recipe) or next(missing, None)
+
+
+def step(version: int = 1) -> Callable[[Callable[P, str | None]], Step[P]]:
+    """Make a function a step. Raise `version` when the same inputs would give another output."""
+    return lambda function: Step(function, version)
