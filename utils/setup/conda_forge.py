@@ -17,7 +17,7 @@ async def install(tools: Path, specs: list[str]) -> None:
     machine = [package.into_generic() for package in rattler.VirtualPackage.detect()]
     machine = [package for package in machine if package.name.normalized != "__cuda"]
     cuda = rattler.Version(os.environ.get("CONDA_OVERRIDE_CUDA") or DEFAULT_CUDA)
-    machine.append(rattler.GenericVirtualPackage(rattler.PackageName("__cuda"), cuda, "0"))
+    machine.append(rattler.GenericVirtualPackage(rattler.PackageName("__cuda"), cuda, rattler.BuildString("0")))
     gateway = rattler.Gateway(cache_dir=cache / "index")
     records = await rattler.solve(["conda-forge"], specs, gateway=gateway, virtual_packages=machine)
     prefix = tools / "programs"
