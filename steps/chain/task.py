@@ -1,0 +1,65 @@
+"""What the training step hands to an engine, and what it gets back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from steps.chain.network import SUBSAMPLING, TOLERANCE, Network
+from utils.jobs import q
+
+# With new output layers, the rest of the network stays as it is for this share of the training.
+FROZEN_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Task:
+    """An engine trains `initial_model` into `out`/final.mdl, and keeps its own files in `scratch`.
+
+    The schedules in `network` have the command line's epochs and learning rate. `utterances` lists those of `data`.
+    """
+
+    data: Path
+    lats: Path
+    tree: Path
+    out: Path
+    scratch: Path
+    utterances: Path
+    network: Network
+    feature_dim: int
+    pdfs: int
+    speaker_vectors: Path | None
+    speaker_dim: int
+    initial_model: Path
+    is_fine_tuning: bool
+    frozen_share: float
+    seed: int
+    use_gpu: bool
+    workers: int | None
+    cmd: str
+
+    @property
+    def lattice_jobs(self) -> int:
+        return int((self.lats / "num_jobs").read_text())
+
+    def supervision_pipe(self) -> str:
+        """A pipeline that prints the numerators of the utterances in lattice archive $JOB, which may be none."""
+        lattices, model = q(self.lats), q(self.lats / "final.mdl")
+        # The last two end with status 1 when they have nothing to write; the engines count what arrives.
+        return (
+            f"gunzip -c {lattices}/lat.$JOB.gz"
+            f" | lattice-copy --include={q(self.utterances)} --ignore-missing ark:- ark:-"
+            f" | {{ lattice-align-phones --replace-output-symbols=true {model} ark:- ark:- || [ $? = 1 ]; }}"
+            f" | {{ chain-get-supervision --lattice-input=true --frame-subsampling-factor={SUBSAMPLING}"
+            f" --left-tolerance={TOLERANCE} --right-tolerance={TOLERANCE}"
+            f" {q(self.tree / 'tree')} {q(self.tree / '0.trans_mdl')} ark:- ark:- || [ $? = 1 ]; }}"
+        )
+
+
+class Iteration(NamedTuple):
+    """A row of progress.tsv. The objectives are log-probabilities per output frame, on the training data."""
+
+    iteration: int
+    epoch: float
+    learning_rate: float
+    objective: float
+    xent: float
