@@ -1,0 +1,110 @@
+"""Checks a corpus's transcripts and audio, and decides what a training set must do without."""
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from local.corpora.transcripts import reduce_tags
+from local.corpora.utterance import Utterance
+from utils.audio import AudioError, AudioInfo, audio_info
+from utils.language import TAGS, Language
+from utils.launch.machine import core_count
+from utils.problems import Problems
+from utils.progress import Progress
+
+MIN_SECONDS = 0.1
+LONG_SECONDS = 60
+MAX_OVERSHOOT_SECONDS = 0.1
+# Fast speech is about 20 letters a second.
+MAX_LETTERS_PER_SECOND = 60
+FILES_PER_TASK = 50
+
+Probed = dict[Path | str | None, AudioInfo | str]
+
+
+def check_corpus(
+    utterances: list[Utterance], language: Language, training: bool, problems: Problems
+) -> list[Utterance]:
+    """The utterances that stay, with normalised text and with `end` resolved, also for whole recordings."""
+    has_text = any(utterance.text is not None for utterance in utterances)
+    probed = _probe(list(dict.fromkeys(utterance.audio for utterance in utterances)))
+    kept = []
+    for given in utterances:
+        utterance, faults = _resolve_times(given, probed[given.audio])
+        if given.text is not None:
+            text, strange_tags = reduce_tags(given.text)
+            if strange_tags:
+                problems.note("unknown tags, read as words: use <noise> or <unk>", given.origin, " ".join(strange_tags))
+            utterance = replace(utterance, text=" ".join(language.normalise(text)))
+            if not utterance.text:
+                faults["no words in the transcript"] = ""
+        elif has_text and training:
+            faults["no transcript"] = ""
+        elif has_text:
+            problems.refuse("no transcript to score against", given.origin, given.id)
+        for fault, detail in faults.items():
+            problems.note(f"{'dropped' if training else 'kept'}: {fault}", given.origin, f"{given.id} {detail}".strip())
+        if not (faults and training):
+            kept.append(utterance)
+        if not faults:
+            _note_odd_length(utterance, training, problems)
+    _note_foreign_words(kept, language, problems)
+    return kept
+
+
+def _probe(sources: list[Path | str | None]) -> Probed:
+    """Each recording's length, or why it can't be read. libsndfile frees the GIL, so threads will do."""
+
+    def probe(source: Path | str | None) -> AudioInfo | str:
+        try:
+            return audio_info(source) if source else "the corpus names none"
+        except AudioError as error:
+            return str(error)
+
+    progress = Progress("checking audio", len(sources))
+    batches = [sources[start : start + FILES_PER_TASK] for start in range(0, len(sources), FILES_PER_TASK)]
+    probed: Probed = {}
+    with ThreadPoolExecutor(core_count()) as pool:
+        for found in pool.map(lambda batch: {source: probe(source) for source in batch}, batches):
+            probed |= found
+            progress.update(len(probed))
+    return probed
+
+
+def _resolve_times(utterance: Utterance, audio: AudioInfo | str) -> tuple[Utterance, dict[str, str]]:
+    """The utterance inside its recording, and its faults, each with a detail."""
+    start = utterance.start or 0.0
+    if isinstance(audio, str):
+        return replace(utterance, end=start), {"audio that can't be read": f"({audio})"}
+    end = audio.seconds if utterance.end is None else utterance.end
+    faults = {}
+    if max(start, end) > audio.seconds + MAX_OVERSHOOT_SECONDS:
+        faults["segments past the end of the audio"] = f"({start:g} to {end:g} s of {audio.seconds:.2f} s)"
+    elif end < start:
+        faults["segments that end before they start"] = f"({start:g} to {end:g} s)"
+    elif min(end, audio.seconds) - start < MIN_SECONDS:
+        faults[f"audio shorter than {MIN_SECONDS} s"] = ""
+    return replace(utterance, end=max(start, min(end, audio.seconds))), faults
+
+
+def _note_odd_length(utterance: Utterance, training: bool, problems: Problems) -> None:
+    seconds = utterance.seconds
+    letters = sum(len(word) for word in (utterance.text or "").split() if word not in TAGS)
+    if letters > MAX_LETTERS_PER_SECOND * seconds:
+        detail = f"{utterance.id} ({letters} letters in {seconds:.2f} s)"
+        problems.note("kept: more text than can be said in the time", utterance.origin, detail)
+    if training and seconds > LONG_SECONDS:
+        kind = f"kept: longer than {LONG_SECONDS} s, and so hard to align; give start and end times"
+        problems.note(kind, utterance.origin, utterance.id)
+
+
+def _note_foreign_words(utterances: list[Utterance], language: Language, problems: Problems) -> None:
+    counts = Counter(word for utterance in utterances for word in (utterance.text or "").split())
+    foreign = {word for word in counts if word not in TAGS and not language.in_script(word)}
+    script = " or ".join(language.scripts)
+    hint = "; is --lang right?" if 2 * sum(counts[word] for word in foreign) > counts.total() else ""
+    for utterance in utterances if foreign else []:
+        if words := [word for word in (utterance.text or "").split() if word in foreign]:
+            kind = f"kept: words with digits or in another script than {script}" if language.scripts else "kept: digits"
+            problems.note(kind + hint, utterance.origin, " ".join(words))

@@ -1,0 +1,43 @@
+"""One report of all that is wrong with an input, so that the user need not mend it a line at a time."""
+
+from pathlib import Path
+
+from utils.errors import UserError
+from utils.files import write_lines
+from utils.step import say
+
+EXAMPLES = 5
+
+
+class Problems:
+    """Collects problems by kind. A refusal stops the step, once the whole input has been seen; a note doesn't."""
+
+    def __init__(self) -> None:
+        self.refusals: dict[str, list[str]] = {}
+        self.notes: dict[str, list[str]] = {}
+
+    def refuse(self, kind: str, where: object, detail: str = "") -> None:
+        self.refusals.setdefault(kind, []).append(f"{where}: {detail}" if detail else str(where))
+
+    def note(self, kind: str, where: object, detail: str = "") -> None:
+        self.notes.setdefault(kind, []).append(f"{where}: {detail}" if detail else str(where))
+
+    def report(self, source: Path, path: Path) -> None:
+        """Write every problem to `path`, show the first few of each kind, and stop if any is a refusal."""
+        kinds = {f"must be mended: {kind}": cases for kind, cases in self.refusals.items()} | self.notes
+        path.unlink(missing_ok=True)
+        if not kinds:
+            return
+        write_lines(path, _lines(kinds, None))
+        shown = "\n  ".join([*_lines(kinds, EXAMPLES), f"the whole list: {path}"])
+        if self.refusals:
+            raise UserError(f"{source} cannot be used as it is\n  {shown}")
+        say(shown)
+
+
+def _lines(kinds: dict[str, list[str]], limit: int | None) -> list[str]:
+    lines = []
+    for kind, cases in kinds.items():
+        lines += [f"{kind} ({len(cases):,})", *(f"  {case[:500]}" for case in cases[:limit])]
+    # A file name need not be UTF-8.
+    return [line.encode(errors="backslashreplace").decode() for line in lines]
