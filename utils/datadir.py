@@ -9,10 +9,13 @@ from typing import Annotated
 
 from utils.errors import UserError
 from utils.files import numbered_lines, write_lines
-from utils.stamps import STAMPS, Reads
+from utils.stamps import STAMPS, Reads, fingerprint_files
 
 AUDIO_TABLES = ("wav.scp", "segments", "reco2file_and_channel")
-FEATURES_STAMP = f"{STAMPS}/features.json"
+UTTERANCE_TABLES = ("text", "utt2spk", "utt2dur", "utt2doc", "utt2lang", "utt2perturbation")
+FEATURE_TABLES = ("feats.scp", "vad.scp", "cmvn.scp", "utt2num_frames", "utt2speech_frames")
+# feats.scp can stay the same while its archives change, so features count by who made them, here or elsewhere.
+FEATURES_MAKER = (f"{STAMPS}/features.json", "feats.origin")
 
 
 def read_table(path: Path) -> dict[str, str]:
@@ -45,6 +48,24 @@ def speaker_to_utterances(utt2spk: Mapping[str, str]) -> dict[str, str]:
     return {speaker: " ".join(utterances) for speaker, utterances in groups.items()}
 
 
+def write_tables(data: Path, tables: Mapping[str, Mapping[str, str]]) -> None:
+    """Write the tables that have rows, and spk2utt."""
+    for name, table in tables.items():
+        if table or name in ("utt2spk", "utt2dur"):
+            write_table(data / name, table)
+    write_table(data / "spk2utt", speaker_to_utterances(tables["utt2spk"]))
+
+
+def inherit_features(sources: Sequence[Path], data: Path) -> None:
+    """Note that the features in `data` are those of other directories, if these have any."""
+    settings = {path.read_text() if path.exists() else None for path in (s / "features.json" for s in sources)}
+    if len(settings) > 1:
+        raise UserError(f"these directories do not have the same features: {' '.join(map(str, sources))}")
+    if shared := settings.pop():
+        (data / "features.json").write_text(shared)
+        write_lines(data / "feats.origin", [fingerprint_files(s / name for s in sources for name in FEATURES_MAKER)])
+
+
 def split_evenly(sizes: Mapping[str, float], parts: int) -> list[Sequence[str]]:
     """Cut the sorted keys into consecutive, non-empty runs of about equal size, one for each job."""
     keys = sorted(sizes)
@@ -65,6 +86,7 @@ def audio_files(data: Path) -> Iterator[Path]:
 
 
 # A step names the part that it reads, so that a changed transcript redoes no features and no decoding.
-AudioData = Annotated[Path, Reads(*AUDIO_TABLES, "utt2spk", also=audio_files)]
-FeatureData = Annotated[Path, Reads(FEATURES_STAMP, "feats.scp", "utt2spk")]
-TranscribedData = Annotated[Path, Reads(FEATURES_STAMP, "feats.scp", "utt2spk", "text")]
+AudioData = Annotated[Path, Reads(*AUDIO_TABLES, "utt2spk", "utt2perturbation", also=audio_files)]
+FeatureData = Annotated[Path, Reads(*FEATURES_MAKER, "feats.scp", "utt2spk")]
+TranscribedData = Annotated[Path, Reads(*FEATURES_MAKER, "feats.scp", "utt2spk", "text")]
+WholeData = Annotated[Path, Reads(*AUDIO_TABLES, *UTTERANCE_TABLES, *FEATURES_MAKER, "feats.scp")]

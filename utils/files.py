@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,3 +63,9 @@ def read_versioned(path: Path, version: int) -> dict[str, Any]:
     if (found := content.pop("format", None)) != version:
         raise UserError(f"{path} has format {found}, and this polyspot reads format {version}: upgrade polyspot")
     return content
+
+
+def require_space(folder: Path, size: float, purpose: str) -> None:
+    """Refuse to start what would fill the disk."""
+    if (free := shutil.disk_usage(folder).free) < size:
+        raise UserError(f"{purpose} would take {size / 1e9:.2g} GB in {folder}, where {free / 1e9:.2g} GB are free")

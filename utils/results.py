@@ -22,7 +22,9 @@ class Result(NamedTuple):
     value: float
 
 
-def record(task: str, system: str, language: str, set_name: str, metric: str, value: float, subset: str = "all") -> None:
+def record(
+    task: str, system: str, language: str, set_name: str, metric: str, value: float, subset: str = "all"
+) -> None:
     """Note a figure. It is kept in the step's stamp, so an up-to-date step reports it again."""
     publish([[task, system, language, set_name, subset, metric, f"{value:.6g}"]])
 

@@ -3,7 +3,7 @@
 
 usage: utils/run.py [--gpu N] [--num-threads N] [--max-jobs-run N] [JOB=1:N] LOG COMMAND...
 
-JOB is replaced by the task's number in LOG and COMMAND. Options that only a scheduler needs, such as --mem, are ignored.
+JOB is replaced by the task's number in LOG and COMMAND. A scheduler's options, such as --mem, are ignored.
 """
 
 import sys

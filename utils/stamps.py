@@ -60,7 +60,7 @@ class Reads:
         """`own_step` is the step that asks, where it writes into its own input."""
         if not path.exists():
             raise UserError(f"{path} does not exist")
-        stamps = (path if path.is_dir() else path.parent) / STAMPS
+        stamps = (path if (path / STAMPS).exists() else path.parent) / STAMPS
         for unfinished in stamps.glob("*.started"):
             if unfinished.stem != own_step and self._needs(stamps, unfinished.stem):
                 raise UserError(f"{stamps.parent} is unfinished: run its step ({unfinished.stem}) again")
@@ -68,7 +68,7 @@ class Reads:
             found = {str(path / name): fingerprint_file(path / name) for name in self.names}
         elif not path.is_dir():
             found = {str(path): fingerprint_file(path)}
-        elif stamps.exists():
+        elif (path / STAMPS).exists():
             found = {str(path): fingerprint_files(iter(sorted(stamps.glob("*.json"))))}
         else:
             found = {str(path): fingerprint_files(files_under(path, follow_links=True))}

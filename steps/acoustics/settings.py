@@ -1,0 +1,44 @@
+"""Feature settings. Data and models each carry theirs, in features.json, and must agree."""
+
+import tomllib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from utils.errors import UserError
+from utils.files import read_versioned, write_versioned
+
+FEATURES_FORMAT = 1
+FRAME_SECONDS = 0.01
+
+
+@dataclass(frozen=True)
+class FeatureSettings:
+    rate: int
+    bins: int
+    low_hz: float
+    high_hz: float
+
+    @classmethod
+    def from_toml(cls, path: Path) -> "FeatureSettings":
+        try:
+            settings = cls(**tomllib.loads(path.read_text(encoding="utf-8-sig")))
+            if not (0 <= settings.low_hz < settings.high_hz <= settings.rate / 2 and settings.bins >= 13):
+                raise ValueError("they need 0 <= low_hz < high_hz <= rate / 2, and 13 bins or more")
+        except (ValueError, TypeError) as error:
+            raise UserError(f"{path}: the settings are rate, bins, low_hz and high_hz: {error}") from None
+        return settings
+
+    @classmethod
+    def load(cls, folder: Path) -> "FeatureSettings":
+        if not (folder / "features.json").exists():
+            raise UserError(f"{folder} has no features.json: make features with steps/features.py")
+        return cls(**read_versioned(folder / "features.json", FEATURES_FORMAT))
+
+    def save(self, folder: Path) -> None:
+        write_versioned(folder / "features.json", FEATURES_FORMAT, asdict(self))
+
+
+def require_same_features(data: Path, model: Path) -> None:
+    given, expected = FeatureSettings.load(data), FeatureSettings.load(model)
+    if given != expected:
+        raise UserError(f"the features of {data} ({given}) are not those that {model} was trained on ({expected})")

@@ -1,0 +1,58 @@
+#!/usr/bin/env python3
+import filecmp
+from pathlib import Path
+
+from steps.acoustics.settings import FRAME_SECONDS, require_same_features
+from steps.decoding.lattices import Decode
+from steps.decoding.search import Beams, chain_search, gmm_search
+from steps.split import Split, Utterances
+from utils.datadir import FeatureData
+from utils.errors import UserError
+from utils.jobs import Jobs, q
+from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
+
+
+@step()
+def decode(
+    graphs: list[Path],
+    data: FeatureData,
+    model: Path,
+    out: Output,
+    *,
+    speaker_vectors: Path | None = None,
+    beam: float = 13.0,
+    lattice_beam: float = 6.0,
+    max_active: int = 3000,
+    nj: JobCount = None,
+    cmd: Cmd = LOCAL,
+) -> None:
+    """Decode to lattices with a GMM or a chain model.
+
+    graphs: several share one pass of the network, and each then gets a folder of its own name in OUT
+    speaker_vectors: the data's speaker vectors, for a chain model that was trained with them
+    """
+    require_same_features(data, model)
+    for graph in graphs:
+        if not filecmp.cmp(graph / "tree", model / "tree", shallow=False):
+            raise UserError(f"{graph} was compiled for another tree than that of {model}")
+    if len({graph.name for graph in graphs}) < len(graphs):
+        raise UserError("graphs that are decoded together need different folder names")
+    subsampling = model / "frame_subsampling_factor"
+    is_chain = subsampling.exists()
+    frame_seconds = FRAME_SECONDS * (int(subsampling.read_text()) if is_chain else 1)
+    split = Split.write(Utterances.load(data), scratch(), nj, by_speaker=not is_chain)
+    decodes = [Decode(out / g.name if len(graphs) > 1 else out, g, model, frame_seconds, split.nj) for g in graphs]
+    for each in decodes:
+        each.save()
+    beams = Beams(beam, lattice_beam, max_active)
+    if is_chain:
+        vectors = f"--speaker-vectors {q(speaker_vectors)}" if speaker_vectors else ""
+        outputs = f"python -m steps.chain.infer {vectors} {q(model)} {split / 'feats.scp'}"
+        script = chain_search(outputs, split, decodes, beams)
+    else:
+        script = gmm_search(data, model, split, decodes, beams)
+    Jobs(cmd, out).run("decode", script, split.nj)
+
+
+if __name__ == "__main__":
+    decode.main()

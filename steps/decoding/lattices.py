@@ -1,0 +1,75 @@
+"""A decode folder (lat.N.gz, num_jobs, decode.json), and the weights that its lattices are read with.
+
+As in Kaldi, a chain model's acoustic costs are stored times ten, so LM weights near ten suit every model.
+"""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from steps.lang.symbols import read_symbols
+from steps.split import read_job_count, write_job_count
+from utils.files import read_versioned, write_versioned
+from utils.jobs import q
+
+DECODE_FORMAT = WEIGHTS_FORMAT = 1
+CHAIN_ACOUSTIC_FACTOR = 10
+
+
+@dataclass(frozen=True)
+class Weights:
+    lm_weight: float = 10.0
+    word_penalty: float = 0.0
+
+    def save(self, folder: Path) -> None:
+        write_versioned(folder / "weights.json", WEIGHTS_FORMAT, asdict(self))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Weights":
+        return cls(**read_versioned(folder / "weights.json", WEIGHTS_FORMAT))
+
+    def apply(self) -> str:
+        """A filter after which a path's cost is its negative log probability."""
+        return (
+            f"lattice-scale --inv-acoustic-scale={self.lm_weight} ark:- ark:- | "
+            f"lattice-add-penalty --word-ins-penalty={self.word_penalty} ark:- ark:-"
+        )
+
+
+@dataclass(frozen=True)
+class Decode:
+    folder: Path
+    graph: Path
+    model: Path
+    frame_seconds: float
+    nj: int
+
+    def save(self) -> None:
+        write_job_count(self.folder, self.nj)
+        content = {"graph": str(self.graph), "model": str(self.model), "frame_seconds": self.frame_seconds}
+        write_versioned(self.folder / "decode.json", DECODE_FORMAT, content)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Decode":
+        content = read_versioned(folder / "decode.json", DECODE_FORMAT)
+        graph, model = Path(content["graph"]), Path(content["model"])
+        return cls(folder, graph, model, content["frame_seconds"], read_job_count(folder))
+
+    def tokens(self) -> dict[str, str]:
+        """The token of each word number, as Kaldi's programs print it."""
+        return {str(number): token for token, number in read_symbols(self.graph / "words.txt").items()}
+
+    def read(self) -> str:
+        """A command that writes the current job's lattices."""
+        return f"gunzip -c {q(self.folder)}/lat.$JOB.gz"
+
+    def read_all(self) -> str:
+        return f"gunzip -c {q(self.folder)}/lat.{{1..{self.nj}}}.gz"
+
+    def write(self) -> str:
+        """A filter that stores the current job's lattices."""
+        return f"gzip -1 >{q(self.folder)}/lat.$JOB.gz"
+
+    def align_words(self) -> str:
+        """A filter after which each arc spans exactly one token."""
+        lexicon, mdl = q(self.graph / "phones/align_lexicon.int"), q(self.model / "final.mdl")
+        return f"lattice-align-words-lexicon {lexicon} {mdl} ark:- ark:-"

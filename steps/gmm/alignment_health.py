@@ -1,0 +1,64 @@
+"""Measures of whether alignments can be trusted, none of which needs a reference."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import kaldi_native_io
+import numpy as np
+from numpy.typing import NDArray
+
+from steps.lang.symbols import NOISE_PHONE, SILENCE_PHONE, read_phones
+from steps.split import read_job_count
+from utils.datadir import read_optional_table, read_table
+from utils.jobs import q
+
+OVERLONG_FRAMES = 50
+
+
+@dataclass
+class Health:
+    counts: Counter[str] = field(default_factory=Counter)
+    unaligned: list[str] = field(default_factory=list)
+
+    def add(self, phones: NDArray[np.int32], loud: NDArray[np.bool_], silence: int, noise: int) -> None:
+        """`phones` has a row of (phone, frames) for each phone of one utterance."""
+        spoken = (phones[:, 0] != silence) & (phones[:, 0] != noise)
+        self.counts.update(
+            aligned=1,
+            loud=int(loud.sum()),
+            loud_silence=int(loud[np.repeat(phones[:, 0] == silence, phones[:, 1])].sum()),
+            spoken=int(phones[spoken, 1].sum()),
+            overlong=int(phones[spoken & (phones[:, 1] > OVERLONG_FRAMES), 1].sum()),
+        )
+
+    def shares(self) -> dict[str, float]:
+        return {
+            "unaligned": len(self.unaligned) / (len(self.unaligned) + self.counts["aligned"]),
+            "loud_silence": self.counts["loud_silence"] / max(1, self.counts["loud"]),
+            "overlong": self.counts["overlong"] / max(1, self.counts["spoken"]),
+        }
+
+
+def _phone_lengths(lattices: Path) -> Iterator[tuple[str, NDArray[np.int32]]]:
+    for job in range(1, read_job_count(lattices) + 1):
+        lengths = f"ali-to-phones --write-lengths=true {q(lattices)}/final.mdl ark:- ark:- 2>/dev/null"
+        with kaldi_native_io.SequentialInt32PairVectorReader(
+            f"ark:gunzip -c {q(lattices)}/ali.{job}.gz | {lengths} |"
+        ) as reader:
+            yield from ((utterance, np.array(phones)) for utterance, phones in reader)
+
+
+def health_by_language(data: Path, lattices: Path) -> dict[str, Health]:
+    """One language can collapse while the others align well."""
+    languages = read_optional_table(data / "utt2lang") or dict.fromkeys(read_table(data / "utt2spk"), "all")
+    health = {lang: Health() for lang in sorted(set(languages.values()))}
+    numbers = read_phones(lattices)
+    with kaldi_native_io.RandomAccessFloatVectorReader(f"scp:{data}/vad.scp") as vad:
+        for utterance, phones in _phone_lengths(lattices):
+            loud = vad[utterance] > 0
+            health[languages.pop(utterance)].add(phones, loud, numbers[SILENCE_PHONE], numbers[NOISE_PHONE])
+    for utterance, lang in languages.items():
+        health[lang].unaligned.append(utterance)
+    return health

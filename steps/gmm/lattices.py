@@ -1,0 +1,68 @@
+#!/usr/bin/env python3
+import random
+import shutil
+from collections import Counter
+from pathlib import Path
+
+from steps.acoustics.settings import require_same_features
+from steps.gmm import frontend
+from steps.gmm.aligning import ACOUSTIC_SCALE, TRANSITION_SCALES, align, compile_graphs
+from steps.lang.symbols import require_same_phones
+from steps.split import Split, Utterances, write_job_count
+from utils.datadir import TranscribedData, read_table, write_table
+from utils.jobs import Jobs, q
+from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
+
+ADAPTATION_FRAMES = 6000  # a minute of each speaker fixes a transform well enough
+SEARCH = "--beam=16 --lattice-beam=12 --max-active=2500 --allow-partial=false --word-determinize=false"
+
+
+def choose_adaptation_text(utterances: Utterances, split: Split) -> None:
+    for path in split.files("text.int"):
+        text = read_table(path)
+        used: Counter[str] = Counter()
+        chosen = {}
+        for utterance in random.Random(0).sample(sorted(text), len(text)):
+            if used[speaker := utterances.speakers[utterance]] < ADAPTATION_FRAMES:
+                used[speaker] += utterances.frames[utterance]
+                chosen[utterance] = text[utterance]
+        write_table(path.with_name("adaptation.int"), chosen)
+
+
+@step()
+def lattices(
+    data: TranscribedData, lang: Path, model: Path, out: Output, *, nj: JobCount = None, cmd: Cmd = LOCAL
+) -> None:
+    """Align every utterance: lattices of its pronunciations and silences (lat.N.gz), and the best path (ali.N.gz)."""
+    require_same_features(data, model)
+    require_same_phones(lang, model)
+    utterances = Utterances.load(data, lang)
+    split = Split.write(utterances, out / "split", nj)
+    frontend.copy_model(model, out)
+    mdl, tree, stored = q(out / "final.mdl"), q(out / "tree"), f"{q(scratch())}/feats.$JOB"
+    script = f"{frontend.unadapted_features(data, out, split)} >{stored}\n"
+    if frontend.is_adaptive(out):
+        choose_adaptation_text(utterances, split)
+        first = frontend.unadapted_model(out)
+        script += f"""
+            {compile_graphs(lang, tree, first, split, text="adaptation.int")} | {align(first, "-", stored)} |
+              {frontend.estimate_transforms(out, split, stored)}
+            {frontend.adapt(split)} <{stored} >{stored}.adapted
+            mv {stored}.adapted {stored}
+        """
+    script += f"""
+        {compile_graphs(lang, tree, mdl, split, TRANSITION_SCALES)} |
+          gmm-latgen-faster --acoustic-scale={ACOUSTIC_SCALE} {SEARCH} {mdl} ark:- ark,s,cs:{stored} ark:- |
+          gzip -1 >{q(out)}/lat.$JOB.gz
+        rm {stored}
+        gunzip -c {q(out)}/lat.$JOB.gz | lattice-best-path --acoustic-scale={ACOUSTIC_SCALE} ark:- ark:/dev/null ark:- |
+          gzip -1 >{q(out)}/ali.$JOB.gz
+    """
+    Jobs(cmd, out).run("lattices", script, split.nj)
+    write_job_count(out, split.nj)
+    shutil.copyfile(lang / "words.txt", out / "words.txt")
+    shutil.copyfile(lang / "phones/align_lexicon.int", out / "align_lexicon.int")
+
+
+if __name__ == "__main__":
+    lattices.main()

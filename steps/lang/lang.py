@@ -1,0 +1,108 @@
+#!/usr/bin/env python3
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from steps.lang.lexicon_fst import SILENCE_MARK, disambiguate, lexicon_arcs
+from steps.lang.symbols import (
+    NOISE_PHONE,
+    NON_SPEECH_PHONES,
+    SILENCE_PHONE,
+    Entry,
+    read_entries,
+    read_phones,
+    write_symbols,
+)
+from utils.datadir import read_table
+from utils.errors import UserError
+from utils.files import write_lines
+from utils.jobs import Jobs, q
+from utils.stamps import Reads
+from utils.step import LOCAL, Cmd, Output, say, scratch, step
+from utils.words import NOISE, NON_WORDS, SILENCE, UNKNOWN
+
+NON_WORD_ENTRIES: list[Entry] = [(SILENCE, (SILENCE_PHONE,)), (UNKNOWN, (NOISE_PHONE,)), (NOISE, (NOISE_PHONE,))]
+
+
+def _entries(inventory: Path, phone_set: Path, lm: Path | None, out: Path) -> list[Entry]:
+    entries = [entry for entry in read_entries(inventory) if entry[0] not in NON_WORDS]
+    known = read_phones(phone_set).keys()
+    if stranger := next((entry for entry in entries if not known >= set(entry[1])), None):
+        missing = " ".join(sorted(set(stranger[1]) - known))
+        raise UserError(f"{inventory}: {stranger[0]} has a phone that {phone_set}/phones.txt lacks: {missing}")
+    if lm:
+        vocabulary = read_table(lm / "vocab.txt").keys() - NON_WORDS - {"<s>", "</s>"}
+        entries = [entry for entry in entries if entry[0] in vocabulary]
+        if unspoken := sorted(vocabulary - {token for token, _ in entries}):
+            write_lines(out / "unpronounced.txt", unspoken)
+            say(f"{len(unspoken)} words of the LM have no pronunciation and are left out: {out}/unpronounced.txt")
+    if not entries:
+        raise UserError(f"{inventory} gives no word a pronunciation")
+    return NON_WORD_ENTRIES + sorted(entries)
+
+
+def _write_phone_lists(folder: Path, phones: dict[str, int], marks: list[str]) -> None:
+    """The lists that Kaldi's own scripts look for in a lang directory."""
+    real = [phone for phone in phones if phones[phone] and phone not in marks]
+    lists = {
+        "silence": NON_SPEECH_PHONES,
+        "context_indep": NON_SPEECH_PHONES,
+        "optional_silence": [SILENCE_PHONE],
+        "nonsilence": [phone for phone in real if phone not in NON_SPEECH_PHONES],
+        "disambig": marks,
+        "sets": real,
+    }
+    for name, members in lists.items():
+        write_lines(folder / f"{name}.txt", members)
+        write_lines(folder / f"{name}.int", (phones[phone] for phone in members))
+        write_lines(folder / f"{name}.csl", [":".join(str(phones[phone]) for phone in members)])
+    write_lines(folder / "roots.txt", (f"shared split {phone}" for phone in real))
+    write_lines(folder / "roots.int", (f"shared split {phones[phone]}" for phone in real))
+    write_lines(folder / "extra_questions.txt", [" ".join(NON_SPEECH_PHONES)])
+    write_lines(folder / "extra_questions.int", [" ".join(str(phones[phone]) for phone in NON_SPEECH_PHONES)])
+
+
+@step()
+def lang(
+    phone_set: Annotated[Path, Reads("phones.txt", "topo")],
+    inventory: Annotated[Path, Reads("lexicon.txt")],
+    out: Output,
+    *,
+    lm: Path | None = None,
+    cmd: Cmd = LOCAL,
+) -> None:
+    """Make a Kaldi lang directory for an inventory of words or subword units.
+
+    phone_set: a folder with the frozen phones.txt and topo
+    inventory: a folder with lexicon.txt
+    lm: a language model folder, for G.fst; the lexicon is then cut to its vocabulary
+    """
+    entries = _entries(inventory, phone_set, lm, out)
+    marked = disambiguate(entries)
+    marks = sorted({"#0", SILENCE_MARK} | {p[-1] for _, p in marked if p[-1][0] == "#"}, key=lambda m: int(m[1:]))
+    phones = write_symbols(out / "phones.txt", [*read_phones(phone_set), *marks])
+    tokens = write_symbols(out / "words.txt", [*dict.fromkeys(token for token, _ in entries), "#0", "<s>", "</s>"])
+    shutil.copyfile(phone_set / "topo", out / "topo")
+    write_lines(out / "oov.txt", [UNKNOWN])
+    write_lines(out / "oov.int", [tokens[UNKNOWN]])
+    _write_phone_lists(out / "phones", phones, marks)
+    aligned = [("<eps>", (SILENCE_PHONE,)), *entries]
+    write_lines(
+        out / "phones/align_lexicon.int",
+        (f"{tokens[token]} {tokens[token]} {' '.join(str(phones[p]) for p in said)}" for token, said in aligned),
+    )
+
+    write_lines(scratch() / "L", lexicon_arcs(entries, phones, tokens, for_graph=False))
+    write_lines(scratch() / "L_disambig", lexicon_arcs(marked, phones, tokens, for_graph=True))
+    commands = [
+        f"fstcompile {q(scratch())}/{name} | fstarcsort --sort_type=olabel >{q(out)}/{name}.fst"
+        for name in ("L", "L_disambig")
+    ]
+    if lm:
+        options = f"--disambig-symbol='#0' --read-symbol-table={q(out)}/words.txt"
+        commands.append(f"gunzip -c {q(lm)}/lm.arpa.gz | arpa2fst {options} - {q(out)}/G.fst")
+    Jobs(cmd, out).run("compile", "\n".join(commands))
+
+
+if __name__ == "__main__":
+    lang.main()

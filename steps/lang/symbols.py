@@ -1,0 +1,53 @@
+"""Kaldi's symbol tables and lexicon files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from utils.datadir import read_table
+from utils.errors import UserError
+from utils.files import numbered_lines, write_lines
+
+SILENCE_PHONE, NOISE_PHONE = "SIL", "SPN"
+NON_SPEECH_PHONES = (SILENCE_PHONE, NOISE_PHONE)
+
+Entry = tuple[str, tuple[str, ...]]
+
+
+def read_symbols(path: Path) -> dict[str, int]:
+    return {symbol: int(number) for symbol, number in read_table(path).items()}
+
+
+def write_symbols(path: Path, symbols: Iterable[str]) -> dict[str, int]:
+    table = {symbol: number for number, symbol in enumerate(["<eps>", *symbols])}
+    write_lines(path, (f"{symbol} {number}" for symbol, number in table.items()))
+    return table
+
+
+def read_phones(folder: Path) -> dict[str, int]:
+    """The phones in a folder's phones.txt, without epsilon and the disambiguation symbols."""
+    return {
+        phone: number for phone, number in read_symbols(folder / "phones.txt").items() if number and phone[0] != "#"
+    }
+
+
+def require_same_phones(lang: Path, model: Path) -> None:
+    if read_phones(lang) != read_phones(model):
+        raise UserError(f"{lang} and {model} have different phones.txt: build the lang directory on the model's phones")
+
+
+def non_speech_list(folder: Path) -> str:
+    """The silence phones' numbers as Kaldi's options take them."""
+    phones = read_phones(folder)
+    return ":".join(str(phones[phone]) for phone in NON_SPEECH_PHONES)
+
+
+def read_entries(inventory: Path) -> list[Entry]:
+    """The distinct (token, phones) entries of an inventory's lexicon.txt."""
+    entries: dict[Entry, None] = {}
+    for number, line in numbered_lines(inventory / "lexicon.txt"):
+        token, *phones = line.split()
+        if not phones or token[0] == "#" or token in ("<eps>", "<s>", "</s>"):
+            problem = "is reserved" if phones else "has no pronunciation"
+            raise UserError(f"{inventory / 'lexicon.txt'}:{number}: {token} {problem}")
+        entries[token, tuple(phones)] = None
+    return list(entries)

@@ -1,0 +1,23 @@
+"""The utt2perturbation table: how each copy's audio comes from its original's."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from utils.datadir import read_optional_table
+
+TELEPHONE_RATE = 8000
+
+
+class Perturbation(NamedTuple):
+    original: str
+    speed: float = 1.0
+    gain: float = 1.0
+    telephone: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.original} {self.speed} {self.gain:.3f} {int(self.telephone)}"
+
+
+def read_perturbations(data: Path) -> dict[str, Perturbation]:
+    rows = {copy: row.split() for copy, row in read_optional_table(data / "utt2perturbation").items()}
+    return {copy: Perturbation(row[0], float(row[1]), float(row[2]), row[3] == "1") for copy, row in rows.items()}

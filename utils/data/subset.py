@@ -1,0 +1,40 @@
+#!/usr/bin/env python3
+from pathlib import Path
+
+from utils.datadir import (
+    AUDIO_TABLES,
+    FEATURE_TABLES,
+    UTTERANCE_TABLES,
+    WholeData,
+    inherit_features,
+    read_optional_table,
+    read_table,
+    write_tables,
+)
+from utils.errors import UserError
+from utils.step import Output, step
+
+
+@step()
+def subset(data: WholeData, out: Output, *, lang: str = "", utterances: Path | None = None) -> None:
+    """Take part of a data directory. Its features are shared, not copied.
+
+    lang: keep this language of a pooled directory
+    utterances: keep the ids that this file lists
+    """
+    kept = set(read_table(data / "utt2spk"))
+    if lang:
+        kept &= {utterance for utterance, its in read_table(data / "utt2lang").items() if its == lang}
+        if not kept:
+            raise UserError(f"{data} holds no utterance of language {lang}")
+    if utterances:
+        kept &= set(read_table(utterances))
+    tables = {name: read_optional_table(data / name) for name in (*AUDIO_TABLES, *UTTERANCE_TABLES, *FEATURE_TABLES)}
+    for name in tables.keys() - {"wav.scp", "reco2file_and_channel", "cmvn.scp"}:
+        tables[name] = {key: value for key, value in tables[name].items() if key in kept}
+    write_tables(out, tables)
+    inherit_features([data], out)
+
+
+if __name__ == "__main__":
+    subset.main()

@@ -1,0 +1,96 @@
+# shellcheck shell=bash
+# What run.sh needs besides its stages: flags, the work directory, and the `stage` test.
+# A setting is a line `name=value  # help` in conf/settings.sh or a recipe's run.sh. Help that starts with PATH: marks
+# a path, which is made absolute, since the stages run inside the work directory.
+
+fail() {
+  echo "run.sh: ERROR: $*" >&2
+  exit 1
+}
+
+settings_lines() {
+  grep -hE '^[a-z][a-z0-9_]*=.*  # ' "$root/conf/settings.sh" "$recipe/run.sh"
+}
+
+show_help() {
+  local line name
+  sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$recipe/run.sh" | grep -v '^shellcheck'
+  printf '\n  %-22s %s\n' --list "list the stages"
+  settings_lines | while IFS= read -r line; do
+    name=${line%%=*}
+    printf '  %-22s %s%s\n' "--${name//_/-}" "${line#*  # }" "${!name:+ (default: ${!name})}"
+  done
+}
+
+list_stages() {
+  sed -n 's/^if stage \([0-9]*\) "\([^"]*\)".*/\1\t\2/p' "$root/run.sh"
+}
+
+read_flags() {
+  local name value line
+  while [ $# -gt 0 ]; do
+    case $1 in
+      --help | -h) show_help && exit ;;
+      --list) list_stages && exit ;;
+      --*=*) name=${1%%=*} value=${1#*=} && shift ;;
+      --*)
+        [ $# -gt 1 ] || fail "$1 needs a value"
+        name=$1 value=$2 && shift 2
+        ;;
+      *) fail "unexpected argument $1; --help lists the flags" ;;
+    esac
+    name=${name#--} && name=${name//-/_}
+    [[ $name =~ ^[a-z0-9_]+$ ]] && line=$(settings_lines | grep "^$name=") ||
+      fail "there is no flag --${name//_/-}; --help lists them"
+    if [[ ${!name} =~ ^(true|false)$ && ! $value =~ ^(true|false)$ ]]; then
+      fail "--${name//_/-} takes true or false"
+    fi
+    # A setting that takes a name or a file is a path only where such a file exists.
+    if [[ -n $value && ($line == *"# PATH:"* || ($line == *"# NAME or PATH:"* && $value == *[./]* && -e $value)) ]]; then
+      value=$(realpath -ms -- "$value")
+    fi
+    printf -v "$name" %s "$value"
+  done
+  [[ $stage =~ ^[0-9]+$ && $stop_stage =~ ^[0-9]+$ ]] || fail "--stage and --stop-stage take numbers; --list shows them"
+}
+
+# Makes the work directory look like a Kaldi recipe, and moves into it.
+enter_work_directory() {
+  local link
+  "$root/utils/setup/install.sh"
+  # shellcheck source=path.sh
+  . "$root/path.sh"
+  work=${work:-$recipe/work}
+  mkdir -p "$work/exp/results"
+  cd "$work" || exit
+  [ ! . -ef "$root" ] || fail "the work directory can't be polyspot's own folder"
+  exec {run_lock}>>exp/lock
+  flock -n "$run_lock" || { echo "Waiting for another run in $work" >&2 && flock "$run_lock"; }
+  for link in steps utils local; do
+    [ -L $link ] || [ ! -e $link ] || fail "$work/$link is in the way of polyspot's own; choose another --work"
+    ln -sfn "$root/$link" $link
+  done
+  [ -e cmd.sh ] || ln -sfn "$root/cmd.sh" cmd.sh
+  local header="# Written by run.sh, for the jobs and for you."
+  [ ! -s path.sh ] || [ "$(head -n 1 path.sh)" = "$header" ] || fail "$work/path.sh is not ours; choose another --work"
+  printf '%s\nexport KALDI_ROOT=%q POLYSPOT_TOOLS=%q\n. %q\n' \
+    "$header" "$KALDI_ROOT" "$POLYSPOT_TOOLS" "$root/path.sh" >.path.sh
+  mv .path.sh path.sh
+  # shellcheck source=cmd.sh
+  . ./cmd.sh
+}
+
+# Whether to run a stage. The figures that its steps record replace those of its last run.
+stage() {
+  [ "$1" -ge "$stage" ] && [ "$1" -le "$stop_stage" ] || return 1
+  printf '\n== Stage %s: %s (%d:%02d)\n' "$1" "$2" $((SECONDS / 60)) $((SECONDS % 60))
+  printf -v POLYSPOT_STAGE_RESULTS 'exp/results/stage%02d.tsv' "$1"
+  export POLYSPOT_STAGE_RESULTS
+  : >"$POLYSPOT_STAGE_RESULTS"
+}
+
+# Prints a pattern once for each language, with @ standing for its code.
+each_language() {
+  local code
+  for code in $langs; do echo "${1//@/$code}"; done
+}
