@@ -1,0 +1,89 @@
+"""X-vectors of either origin. Run as a module, it turns raw vectors into Kaldi's online-ivector layout."""
+
+import random
+from collections.abc import Mapping
+from pathlib import Path
+
+from steps.speaker import pretrained
+from steps.speaker.extractor import Extractor
+from utils.cli import run_command
+from utils.datadir import read_table, write_table
+from utils.errors import UserError
+from utils.files import write_lines
+from utils.jobs import Jobs, q
+from utils.step import say, scratch
+
+PARAMETERS = "network.safetensors"
+CENTRE = "mean.npy"
+EPOCHS = 3.0
+MAX_CLASSES = 20_000
+CENTRING_UTTERANCES = 500
+
+
+def _device(use_gpu: bool) -> str:
+    return "cuda" if use_gpu else "cpu"
+
+
+def training_classes(utt2spk: Mapping[str, str]) -> dict[str, str]:
+    """Each training utterance's class: its speaker, or itself where the labels tell no voices apart."""
+    classes = dict(utt2spk) if len(set(utt2spk.values())) > 1 else {utterance: utterance for utterance in utt2spk}
+    names = sorted(set(classes.values()))
+    if len(names) == len(classes):
+        say("the data tells no speakers apart, so each utterance is a class of its own")
+    if len(names) > MAX_CLASSES:
+        say(f"training on {MAX_CLASSES:,} of the {len(names):,} classes")
+    kept = set(random.Random(0).sample(names, min(len(names), MAX_CLASSES)))
+    return {utterance: name for utterance, name in classes.items() if name in kept}
+
+
+def train_xvector(data: Path, out: Path, epochs: float, use_gpu: bool, threads: int, jobs: Jobs) -> None:
+    write_table(scratch() / "classes", training_classes(read_table(data / "utt2spk")))
+    arguments = f"{q(data)} {q(scratch())}/classes {q(scratch())}/checkpoint {q(out)} {epochs} {_device(use_gpu)}"
+    jobs.run("train", f"python -m steps.speaker.xvector_training {arguments}", threads=threads, gpus=int(use_gpu))
+    for line in [line for line in jobs.logs("train").splitlines() if line.startswith("update ")][-1:]:
+        say(line)
+
+
+def raw_vectors_script(extractor: Path, is_pretrained: bool, data: Path, utterances: str, use_gpu: bool) -> str:
+    """Writes the vectors of the utterances in a list to an archive beside it."""
+    if is_pretrained:
+        return pretrained.raw_vectors_script(extractor, data, utterances, f"{utterances}.raw", use_gpu)
+    arguments = f"{q(extractor)} {q(data)} {utterances} {utterances}.raw {_device(use_gpu)}"
+    return f"python -m steps.speaker.xvector_extraction {arguments}"
+
+
+def estimate_centre(data: Path, out: Path, is_pretrained: bool, use_gpu: bool, jobs: Jobs) -> int:
+    """Save the mean vector of a sample of the training data, and return its size."""
+    import kaldi_native_io
+    import numpy as np
+
+    utterances, sample = sorted(read_table(data / "utt2spk")), scratch() / "sample"
+    write_lines(sample, sorted(random.Random(0).sample(utterances, min(len(utterances), CENTRING_UTTERANCES))))
+    jobs.run("centre", raw_vectors_script(out, is_pretrained, data, q(sample), use_gpu), gpus=int(use_gpu))
+    with kaldi_native_io.SequentialFloatVectorReader(f"ark:{sample}.raw") as reader:
+        vectors = [np.array(vector) for _, vector in reader]
+    if not vectors:
+        raise UserError(f"the extractor finds no speech in {data}")
+    np.save(out / CENTRE, np.mean(vectors, axis=0))
+    return len(vectors[0])
+
+
+def write_online(extractor: Path, data: Path, utterances: Path, wspecifier: str) -> None:
+    """Centre, scale to a mean square of 1 as Kaldi does, and repeat. With no speech, the vector is the centre: zero."""
+    import kaldi_native_io
+    import numpy as np
+
+    centre, period = np.load(extractor / CENTRE), Extractor.load(extractor).period
+    frame_counts = read_table(data / "utt2num_frames")
+    with kaldi_native_io.SequentialFloatVectorReader(f"ark:{utterances}.raw") as reader:
+        vectors = {utterance: vector - centre for utterance, vector in reader}
+    with kaldi_native_io.CompressedMatrixWriter(wspecifier) as writer:
+        for utterance in read_table(utterances):
+            vector = vectors.get(utterance, np.zeros_like(centre))
+            rows = max(1, -(-int(frame_counts[utterance]) // period))
+            matrix = np.tile(vector / max(1e-6, float(np.sqrt(np.mean(vector**2)))), (rows, 1))
+            writer.write(utterance, matrix, kaldi_native_io.CompressionMethod.kOneByteAuto)
+
+
+if __name__ == "__main__":
+    run_command(write_online)
