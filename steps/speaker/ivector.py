@@ -22,8 +22,8 @@ PARAMETERS = "final.ie"
 
 
 def sample_utterances(frames: Mapping[str, int], wanted: int) -> dict[str, int]:
-    """A repeatable random choice that holds about the wanted number of frames."""
-    chosen = {}
+    """A repeatable random choice that holds about the wanted number of frames, and at most 100 hours."""
+    chosen, wanted = {}, min(wanted, MAX_TRAINING_FRAMES)
     for utterance in random.Random(0).sample(sorted(frames), len(frames)):
         if wanted > 0:
             chosen[utterance] = frames[utterance]
@@ -31,9 +31,8 @@ def sample_utterances(frames: Mapping[str, int], wanted: int) -> dict[str, int]:
     return chosen
 
 
-def train_ivector(data: Path, out: Path, frames: Mapping[str, int], passes: int, nj: int | None, jobs: Jobs) -> None:
+def train_ivector(data: Path, out: Path, chosen: Mapping[str, int], passes: int, nj: int | None, jobs: Jobs) -> None:
     """PCA of spliced frames, a diagonal GMM on them, and the total-variability matrix."""
-    chosen = sample_utterances(frames, MAX_TRAINING_FRAMES)
     total = sum(chosen.values())
     gaussians = min(MAX_GAUSSIANS, max(4, total // FRAMES_PER_GAUSSIAN))
     nj = job_count(nj, len(chosen))

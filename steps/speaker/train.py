@@ -8,6 +8,7 @@ from steps.acoustics.settings import FeatureSettings
 from steps.speaker import ivector, xvector
 from steps.speaker import pretrained as kaldi_xvector
 from steps.speaker.extractor import Extractor
+from utils.data.perturbation import read_perturbations
 from utils.datadir import FeatureData, read_table
 from utils.errors import UserError
 from utils.jobs import Jobs
@@ -35,7 +36,7 @@ def train_extractor(
     data: the recipe's training data or a speaker corpus, with features
     kind: online i-vectors (100 values) or one x-vector an utterance (512)
     pretrained: a Kaldi x-vector extractor to use as it is; the data then only gives the vectors' centre
-    epochs: passes over the data (default: 5 for i-vectors, 3 for x-vectors)
+    epochs: passes over the data, not counting perturbed copies (default: 5 for i-vectors, 6 for x-vectors)
     use_gpu: for x-vectors
     nj: jobs for i-vectors, or threads for x-vectors
     """
@@ -52,12 +53,16 @@ def train_extractor(
         raise UserError(f"{data} has {sum(frames.values())} frames, and an extractor needs at least {MIN_FRAMES}")
     else:
         settings.save(out)
+        # Perturbed copies add voices, and no training time.
+        copies = read_perturbations(data)
+        share = len({copies[name].original if name in copies else name for name in frames}) / len(frames)
         if kind == "ivector":
-            ivector.train_ivector(data, out, frames, math.ceil(epochs or ivector.PASSES), nj, jobs)
+            chosen = ivector.sample_utterances(frames, max(MIN_FRAMES, round(share * sum(frames.values()))))
+            ivector.train_ivector(data, out, chosen, math.ceil(epochs or ivector.PASSES), nj, jobs)
             parameters = ivector.PARAMETERS
         else:
             threads = nj or (1 if use_gpu else min(MAX_THREADS, core_count()))
-            xvector.train_xvector(data, out, epochs or xvector.EPOCHS, use_gpu, threads, jobs)
+            xvector.train_xvector(data, out, share * (epochs or xvector.EPOCHS), use_gpu, threads, jobs)
             parameters = xvector.PARAMETERS
     dim = ivector.DIM if kind == "ivector" else xvector.estimate_centre(data, out, bool(pretrained), use_gpu, jobs)
     learnt = (out / name for name in [parameters, *([xvector.CENTRE] if kind == "xvector" else [])])

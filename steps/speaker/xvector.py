@@ -15,7 +15,7 @@ from utils.step import say, scratch
 
 PARAMETERS = "network.safetensors"
 CENTRE = "mean.npy"
-EPOCHS = 3.0
+EPOCHS = 6.0
 MAX_CLASSES = 20_000
 CENTRING_UTTERANCES = 500
 

@@ -29,7 +29,7 @@ SECONDS_BETWEEN_CHECKPOINTS = 300
 
 
 class Crops:
-    """Augmented crops of speech. A class is drawn by the root of its size, so that two big voices don't fill a batch."""
+    """Augmented crops of speech. A class is drawn by the root of its size, so that big voices don't fill a batch."""
 
     def __init__(self, data: Path, classes: Mapping[str, str]) -> None:
         self.frames = Frames(data)
