@@ -11,16 +11,17 @@ from pathlib import Path
 
 from utils.errors import UserError
 from utils.files import ROOT, numbered_lines
+from utils.words import NOISE, UNKNOWN
 
 LANGUAGE_FORMAT = 1
-UNKNOWN, NOISE = TAGS = ("<unk>", "<noise>")
+TAGS = (UNKNOWN, NOISE)
 # Other steps give these a meaning: unit and language marks, disambiguation symbols, tags.
 RESERVED = "+:#<>"
 MAX_CACHED_TOKENS = 500_000
 MAX_RESPELLINGS = 20
 SETTINGS = {
     "format": int, "name": str, "scripts": list, "espeak": str, "inside_words": str, "keep_case": bool, "replace": dict,
-    "phones": dict,
+    "espeak_letters": dict, "espeak_phones": dict, "espeak_words": dict,
 }  # fmt: skip
 TYPE_NAMES = {
     int: "a number",
@@ -47,7 +48,9 @@ class Language:
     inside_words: str = "'"
     keep_case: bool = False
     replace: dict[str, str] = field(default_factory=dict)
-    phones: dict[str, str] = field(default_factory=dict)
+    espeak_letters: dict[str, str] = field(default_factory=dict)
+    espeak_phones: dict[str, str] = field(default_factory=dict)
+    espeak_words: dict[str, str] = field(default_factory=dict)
 
     def normalise(self, text: str) -> list[str]:
         """The words of a text, and its tags. Normalising them again changes nothing."""

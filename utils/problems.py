@@ -22,17 +22,19 @@ class Problems:
     def note(self, kind: str, where: object, detail: str = "") -> None:
         self.notes.setdefault(kind, []).append(f"{where}: {detail}" if detail else str(where))
 
-    def report(self, source: Path, path: Path) -> None:
+    def report(self, source: Path, path: Path | None = None) -> None:
         """Write every problem to `path`, show the first few of each kind, and stop if any is a refusal."""
         kinds = {f"must be mended: {kind}": cases for kind, cases in self.refusals.items()} | self.notes
-        path.unlink(missing_ok=True)
-        if not kinds:
-            return
-        write_lines(path, _lines(kinds, None))
-        shown = "\n  ".join([*_lines(kinds, EXAMPLES), f"the whole list: {path}"])
+        shown = "\n  ".join(_lines(kinds, EXAMPLES))
+        if path and kinds:
+            write_lines(path, _lines(kinds, None))
+            shown += f"\n  the whole list: {path}"
+        elif path:
+            path.unlink(missing_ok=True)
         if self.refusals:
             raise UserError(f"{source} cannot be used as it is\n  {shown}")
-        say(shown)
+        if shown:
+            say(shown)
 
 
 def _lines(kinds: dict[str, list[str]], limit: int | None) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 
-from utils.language import NOISE, UNKNOWN
+from utils.words import NOISE, UNKNOWN
 
 UNKNOWN_SPEECH = {
     "unk", "oov", "spn", "spoken_noise", "unintelligible", "inaudible", "foreign", "prompt", "overlap", "hes",
