@@ -1,4 +1,4 @@
-"""An LM folder: lm.arpa.gz for the graph, full.arpa.gz where that is pruned, vocab.txt, and the full model as arrays."""
+"""An LM folder: lm.arpa.gz for the graph, full.arpa.gz where that is pruned, vocab.txt and the model as arrays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class LanguageModel:
     model: NgramModel
     frequencies: Floats
     weights: dict[str, float]
-    """By source folder."""
+    """By source folder. A pooled model has none."""
 
     def save(self, out: Path, graph_ngrams: int) -> str:
         """Returns a line about its size."""
@@ -57,4 +57,6 @@ class LanguageModel:
         return cls(model, arrays["frequencies"], description["weights"])
 
     def sources(self) -> Sequence[Source]:
+        if not self.weights:
+            raise UserError("this step needs one language's LM, and not a pooled one")
         return [Source.load(Path(folder)) for folder in self.weights]

@@ -123,6 +123,13 @@ class NgramModel:
 
     def probabilities(self, tokens: Tokens) -> Floats:
         """Of each token that `is_predicted`, given those before it."""
+        return self._at_each_position(tokens)[is_predicted(tokens)]
+
+    def last_word_probabilities(self, rows: Tokens) -> Floats:
+        """Each row is as long as the model's order, and padded in front with ABSENT."""
+        return self._at_each_position(rows.ravel()).reshape(rows.shape)[:, -1]
+
+    def _at_each_position(self, tokens: Tokens) -> Floats:
         words = tokens.astype(np.int64)
         index = words
         prob = self.levels[0].prob[words]
@@ -131,7 +138,7 @@ class NgramModel:
             backoff = np.where(histories == ABSENT, 1.0, self.levels[depth - 1].backoff[histories])
             index = self.find(depth, histories, words)
             prob = np.where(index == ABSENT, backoff * prob, self.levels[depth].prob[index])
-        return prob[is_predicted(tokens)]
+        return prob
 
     def perplexity(self, tokens: Tokens) -> float:
         """Over the words of the vocabulary and the sentence ends."""

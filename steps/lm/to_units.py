@@ -9,8 +9,8 @@ from pathlib import Path
 from steps.lm.source import GAP, WORDS_PER_SENTENCE, Source, summarise, write_sentences
 from utils.errors import UserError
 from utils.files import numbered_lines
-from utils.language import TAGS
 from utils.step import Output, step
+from utils.words import NON_WORDS
 
 # Bounds the pseudo-text of a list whose counts span many orders of magnitude.
 MAX_MEAN_REPEATS = 5
@@ -34,7 +34,7 @@ def to_units(table: Path, source: Path, out: Output, *, temper: float = 0.5) -> 
     words = Source.load(source)
     counts = words.counts()
     known = {word: count for word, count in counts.items() if word in units}
-    if not known.keys() - TAGS:
+    if not known.keys() - NON_WORDS:
         raise UserError(f"{table} has none of the words of {source}")
     sentences = _pseudo_text(known, temper) if words.kind == "counts" else words.sentences()
     rewritten = (" ".join([units.get(word, GAP) for word in sentence.split()]) for sentence in sentences)
@@ -43,7 +43,7 @@ def to_units(table: Path, source: Path, out: Output, *, temper: float = 0.5) -> 
 
 
 def _read_units(table: Path) -> dict[str, str]:
-    units = {tag: tag for tag in TAGS}
+    units = {tag: tag for tag in NON_WORDS}
     for number, line in numbered_lines(table):
         word, *parts = line.split()
         if not parts:

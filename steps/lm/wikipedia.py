@@ -7,9 +7,10 @@ import bz2
 import gzip
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 from utils.errors import UserError
@@ -30,6 +31,7 @@ DECORATION = re.compile(r"</?[a-zA-Z][^<>\n]*>|'{2,}|__[^\W_]+__")
 FOOTNOTE = re.compile(f"([.!?।,;]){HOLE}+")
 # Headings, lists, indented lines and the remains of tables are not running text.
 NOT_PROSE = tuple("=*#:;|!{}")
+UNPACKERS: dict[bytes, Callable[..., Any]] = {b"BZ": bz2.open, b"\x1f\x8b": gzip.open}
 
 
 def dump_paragraphs(path: Path) -> Iterator[str]:
@@ -80,12 +82,8 @@ def _articles(path: Path) -> Iterator[str]:
     """The latest text of each page in the main namespace that is no redirect."""
     progress = Progress(f"reading {path.name}", path.stat().st_size)
     with path.open("rb") as file:
-        magic = file.peek(3)[:3]
-        unpacked = (
-            bz2.open(file) if magic == b"BZh" else gzip.open(file) if magic == b"\x1f\x8b\x08" else nullcontext(file)
-        )
         try:
-            with unpacked as stream:
+            with UNPACKERS.get(file.peek(2)[:2], nullcontext)(file) as stream:
                 events = ElementTree.iterparse(stream, ("start", "end"))
                 root = next(events)[1]
                 if root.tag.rpartition("}")[2] != "mediawiki":

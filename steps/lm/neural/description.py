@@ -1,0 +1,29 @@
+"""What a neural LM's folder says about it, beside pieces.model and network.safetensors."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from utils.errors import UserError
+from utils.files import read_versioned, write_versioned
+
+NEURAL_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Description:
+    """`weight` is the network's in the mixture with the n-gram `lm` that suits dev best. Perplexities are on dev."""
+
+    lm: str
+    weight: float
+    ngram_perplexity: float
+    neural_perplexity: float
+    mixture_perplexity: float
+
+    def save(self, folder: Path) -> None:
+        write_versioned(folder / "neural.json", NEURAL_FORMAT, asdict(self))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Description":
+        if not (folder / "neural.json").is_file():
+            raise UserError(f"{folder} is not a neural LM: make one with steps/lm/train_neural.py")
+        return cls(**read_versioned(folder / "neural.json", NEURAL_FORMAT))

@@ -1,0 +1,47 @@
+#!/usr/bin/env python3
+"""Rescores lattices with a full n-gram model."""
+
+import filecmp
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from steps.decoding.lattices import Decode
+from steps.lang.symbols import read_symbols
+from utils.errors import UserError
+from utils.files import write_lines
+from utils.jobs import Jobs, q
+from utils.stamps import Reads
+from utils.step import LOCAL, Cmd, Output, scratch, step
+
+
+@step()
+def rescore(
+    lang: Annotated[Path, Reads("G.fst", "words.txt")], full_lm: Path, lattices: Path, out: Output, *, cmd: Cmd = LOCAL
+) -> None:
+    """Replace the scores of the graph's LM with those of a larger one.
+
+    lang: the lang directory that the graph was made from
+    full_lm: the output of const_arpa.py
+    lattices: a decode folder
+    out: a new decode folder
+    """
+    source = Decode.load(lattices)
+    for folder in (lang, full_lm):
+        if not filecmp.cmp(folder / "words.txt", source.graph / "words.txt", shallow=False):
+            raise UserError(f"{folder} has another words.txt than {source.graph}, which {lattices} was decoded with")
+    result = replace(source, folder=out)
+    result.save()
+    write_lines(scratch() / "backoff.int", [read_symbols(lang / "words.txt")["#0"]])
+    tmp, jobs = q(scratch()), Jobs(cmd, out)
+    jobs.run("old_lm", f"fstrmsymbols {tmp}/backoff.int {q(lang)}/G.fst | fstarcsort >{tmp}/G.fst")
+    jobs.run(
+        "rescore",
+        f"""{source.read()} | lattice-lmrescore --lm-scale=-1 ark:- {tmp}/G.fst ark:- |
+          lattice-lmrescore-const-arpa ark:- {q(full_lm)}/G.carpa ark:- | {result.write()}""",
+        source.nj,
+    )
+
+
+if __name__ == "__main__":
+    rescore.main()

@@ -1,0 +1,59 @@
+#!/usr/bin/env python3
+"""Rescores lattices with a neural LM."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from steps.decoding.lattices import Decode, Weights
+from steps.lm.neural.description import Description
+from utils.datadir import read_table
+from utils.errors import UserError
+from utils.jobs import Jobs, q
+from utils.step import LOCAL, Cmd, Output, step
+from utils.words import NON_WORDS
+
+
+@step()
+def rescore_neural(
+    neural_lm: Path,
+    lattices: Path,
+    out: Output,
+    *,
+    weight: float | None = None,
+    beam: float = 6.0,
+    histories: int = 3,
+    use_gpu: bool = False,
+    cmd: Cmd = LOCAL,
+) -> None:
+    """Interpolate a neural LM with the n-gram LM whose scores the lattices hold.
+
+    neural_lm: the output of train_neural.py
+    lattices: a decode folder; where the graph's LM was pruned, the output of rescore.py
+    out: a new decode folder
+    weight: the neural LM's, from 0 to 1 (default: the one with the best dev perplexity)
+    beam: the lattices are pruned to this first
+    histories: how many histories are kept apart in each lattice state
+    """
+    description = Description.load(neural_lm)
+    weight = description.weight if weight is None else weight
+    if not 0 <= weight <= 1 or beam <= 0 or histories < 1:
+        raise UserError("--weight must be from 0 to 1, and --beam and --histories positive")
+    source = Decode.load(lattices)
+    known = read_table(Path(description.lm) / "vocab.txt").keys() | NON_WORDS | {"#0", "<s>", "</s>"}
+    if stranger := next((token for token in source.tokens().values() if token not in known), None):
+        raise UserError(f"{lattices} was not decoded with {description.lm}, which lacks the word {stranger}")
+    result = replace(source, folder=out)
+    result.save()
+    options = f"--weight {weight} --histories {histories} --device {'cuda' if use_gpu else 'cpu'}"
+    Jobs(cmd, out).run(
+        "rescore",
+        f"""{source.read()} | lattice-prune --inv-acoustic-scale={Weights().lm_weight} --beam={beam} ark:- ark,t:- |
+          python -m steps.lm.neural.rescoring {options} {q(neural_lm)} {q(lattices)} |
+          lattice-copy ark:- ark:- | {result.write()}""",
+        source.nj,
+        gpus=int(use_gpu),
+    )
+
+
+if __name__ == "__main__":
+    rescore_neural.main()
