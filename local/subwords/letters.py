@@ -1,0 +1,39 @@
+"""Where a word may be cut, and how its pieces are written."""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
+
+import regex
+
+from utils.words import CONTINUES
+
+Segmentation = tuple[str, ...]
+
+# A grapheme cluster, which holds an Indic conjunct together, with the few spacing marks that Unicode leaves out of it.
+_LETTER = regex.compile(r"\X(?:(?=\p{M})\X)*")
+
+
+def letters(word: str) -> list[str]:
+    """The smallest pieces of a word: each letter with its combining marks."""
+    return _LETTER.findall(word)
+
+
+def offsets(pieces: Iterable[Sequence[object]]) -> list[int]:
+    """Where each piece starts, and where the last one ends."""
+    return list(accumulate(map(len, pieces), initial=0))
+
+
+def cut(word: str, positions: Iterable[int]) -> Segmentation:
+    """Cut a word at these character offsets. A cut inside a letter moves to the letter's end."""
+    edges = offsets(letters(word))
+    kept = {next(edge for edge in edges if edge >= position) for position in positions} | {0, len(word)}
+    return tuple(word[start:end] for start, end in pairwise(sorted(kept)))
+
+
+def mark(pieces: Sequence[str]) -> Segmentation:
+    """A word's pieces as units of a lexicon: all but the last say that the word goes on."""
+    return (*(piece + CONTINUES for piece in pieces[:-1]), *pieces[-1:])
+
+
+def unmark(unit: str) -> str:
+    return unit.removesuffix(CONTINUES)

@@ -1,0 +1,77 @@
+#!/usr/bin/env python3
+from itertools import chain, islice
+from pathlib import Path
+
+from steps.lm.source import GAP, Source, held_out_sentences, write_sentences
+from steps.lm.to_units import to_units
+from steps.lm.train import train_lm
+from utils.files import write_lines
+from utils.step import Output, scratch, step
+
+# Of each source's words, commonest first. The rest are very rare, and pronouncing millions would take long.
+MAX_WORDS = 500_000
+# An n-gram should span about this many phones, whatever its units.
+PHONES_IN_CONTEXT = 8
+ORDERS = range(3, 7)
+
+
+@step()
+def unit_lm(
+    units: Path,
+    sources: list[Path],
+    out: Output,
+    *,
+    dev: Path | None = None,
+    order: int | None = None,
+    graph_ngrams: int = 300_000,
+) -> str:
+    """Train an n-gram LM over the units of an inventory, on the sources of a word LM.
+
+    With a mixed inventory, every source counts twice: in units, and with its whole words left whole.
+
+    units: from local/subwords/units.py
+    sources: folders made by steps/lm/text.py or frequent_words.py
+    out: the LM folder
+    dev: a `text` file, whose perplexity sets the sources' weights
+    order: the length of the longest n-grams (default: from 6 for phones to 3 for long units)
+    graph_ngrams: the most n-grams, beyond unigrams, in the graph's model
+    """
+    from local.subwords.inventory import load_inventory
+
+    inventory = load_inventory(units)
+    held_out = held_out_sentences(dev) if dev else []
+    listed = (islice(Source.load(source).counts(), MAX_WORDS) for source in sources)
+    table = inventory.table_for(set(chain(*listed, " ".join(held_out).split())))
+    tables = {"split": {word: " ".join(pieces) for word, pieces in table.items()}}
+    if inventory.whole_words:
+        tables["plain"] = tables["split"] | {word: word for word in inventory.whole_words}
+
+    rewritten = []
+    for name, rows in tables.items():
+        write_lines(out / f"{name}.txt", (f"{word}\t{rows[word]}" for word in sorted(rows)))
+        for number, source in enumerate(sources, 1):
+            rewritten.append(out / "sources" / f"{number}_{source.name}_{name}")
+            to_units.function(out / f"{name}.txt", source, rewritten[-1])
+    if held_out:
+        sentences = (" ".join(rows.get(w, GAP) for w in line.split()) for rows in tables.values() for line in held_out)
+        write_sentences(scratch() / "dev", "transcripts", sentences)
+    elif len(rewritten) == 2 == len(tables):
+        # One source needs no dev text: its two forms make one.
+        write_sentences(out / "both", "text", chain(*(Source.load(folder).sentences() for folder in rewritten)))
+        rewritten = [out / "both"]
+    suited = min(ORDERS, key=lambda n: abs(n * inventory.mean_phones - PHONES_IN_CONTEXT))
+    return (
+        train_lm.function(
+            rewritten,
+            out,
+            order=(ORDERS[0] if inventory.whole_words else suited) if order is None else order,
+            dev=scratch() / "dev" if held_out else None,
+            extra_words=units / "lexicon.txt",
+            graph_ngrams=graph_ngrams,
+        )
+        or ""
+    )
+
+
+if __name__ == "__main__":
+    unit_lm.main()

@@ -1,0 +1,36 @@
+#!/usr/bin/env python3
+from itertools import islice
+from pathlib import Path
+
+from local.subwords.segmenter import language_of, load_segmenter
+from utils.cli import run_command
+from utils.errors import UserError
+from utils.files import numbered_lines
+
+WORDS_AT_ONCE = 20_000
+
+
+def segment(model_dir: Path, *, nbest: int = 1, candidates: Path | None = None) -> None:
+    """Segment the words on standard input, one a line, and print each with a tab and its units.
+
+    A word keeps its case and punctuation, so its units always spell it as it was given.
+
+    model_dir: from local/subwords/train.py
+    nbest: print up to this many segmentations of a word, each on its own line
+    candidates: an outside analyser's segmentations, for a classifier or a ranker to choose from
+    """
+    from local.subwords.wordlists import parse_entry, read_candidates, segment_as_typed
+
+    if nbest < 1:
+        raise UserError(f"--nbest must be 1 or more, not {nbest}")
+    language = language_of(model_dir)
+    segmenter = load_segmenter(model_dir, read_candidates(candidates, language))
+    entries = (parse_entry(line, f"standard input:{number}")[0] for number, line in numbered_lines(Path("/dev/stdin")))
+    while batch := list(islice(entries, WORDS_AT_ONCE)):
+        for entry, segmentations in zip(batch, segment_as_typed(batch, segmenter, language, nbest), strict=True):
+            for pieces in segmentations:
+                print(f"{entry}\t{' '.join(' '.join(pieces).split())}")
+
+
+if __name__ == "__main__":
+    run_command(segment)

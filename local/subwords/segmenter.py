@@ -1,0 +1,69 @@
+"""The one interface of all segmenters, and the folder that holds one."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from utils.errors import UserError
+from utils.files import read_versioned, write_versioned
+from utils.language import Language, load_language
+from utils.stamps import STAMPS
+
+if TYPE_CHECKING:
+    from local.subwords.letters import Segmentation
+    from local.subwords.wordlists import Analyses
+
+Method = Literal["phone", "syllable", "random", "morfessor", "sentencepiece", "classifier", "ranker"]
+PHONETIC, SUPERVISED = ("phone", "syllable"), ("classifier", "ranker")
+
+SEGMENTER_FILE = "segmenter.json"
+SEGMENTER_FORMAT = 1
+# The word inventory inside a segmenter's or a unit inventory's folder.
+DICTIONARY = "dict"
+
+
+class Segmenter(Protocol):
+    def segment(self, words: Sequence[str], n: int = 1) -> list[list["Segmentation"]]:
+        """For each normalised word, from 1 to n ways to cut it, best first. The pieces of each spell the word."""
+
+
+def write_settings(folder: Path, method: Method, lang: str, **settings: object) -> None:
+    write_versioned(folder / SEGMENTER_FILE, SEGMENTER_FORMAT, {"method": method, "lang": lang} | settings)
+
+
+def read_settings(folder: Path) -> dict[str, Any]:
+    if not (folder / SEGMENTER_FILE).is_file():
+        raise UserError(f"{folder} holds no segmenter: make one with local/subwords/train.py")
+    return read_versioned(folder / SEGMENTER_FILE, SEGMENTER_FORMAT)
+
+
+def copy_model(source: Path, target: Path) -> None:
+    """Take in another step's folder, so that ours still works when it is moved."""
+    ignored = shutil.ignore_patterns(STAMPS, "log")
+    shutil.copytree(source, target, ignore=ignored, copy_function=shutil.copyfile, dirs_exist_ok=True)
+
+
+def language_of(folder: Path) -> Language:
+    return load_language(read_settings(folder)["lang"])
+
+
+def load_segmenter(folder: Path, candidates: "Analyses | None" = None) -> Segmenter:
+    """`candidates` are an outside analyser's, for a supervised segmenter to choose from."""
+    from local.subwords.phonetic import PhoneticSegmenter
+    from local.subwords.sounds import Sounds
+    from local.subwords.unigram import UnigramSegmenter
+    from local.subwords.unsupervised import RandomSegmenter
+
+    settings = read_settings(folder)
+    method = settings["method"]
+    if method in SUPERVISED:
+        from local.subwords.supervised import SupervisedSegmenter
+
+        sounds = Sounds(folder / DICTIONARY) if settings["phonetic"] else None
+        return SupervisedSegmenter.load(folder, method == "ranker", sounds, candidates or {})
+    if candidates:
+        raise UserError(f"{folder} holds a {method} segmenter, and only a classifier or a ranker takes candidates")
+    if method in PHONETIC:
+        return PhoneticSegmenter.load(folder, method, Sounds(folder / DICTIONARY))
+    return RandomSegmenter(settings["probability"]) if method == "random" else UnigramSegmenter.load(folder)

@@ -1,0 +1,77 @@
+"""Words' pronunciations, and which of their letters make which phones."""
+
+import functools
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from local.subwords.letters import Segmentation, cut, letters, offsets
+from steps.lexicon.dictionary import SYLLABLE_BREAK, without_syllables
+from steps.lexicon.ipa import Phones
+from steps.lexicon.pronouncer import load_pronouncer, read_lexicon
+from utils.errors import UserError
+
+if TYPE_CHECKING:
+    from steps.lexicon.alignment import LetterAligner
+
+
+class Reading(NamedTuple):
+    """One pronunciation. `before` has, for each character offset, the number of phones that come before it."""
+
+    word: str
+    phones: Phones
+    before: Sequence[int]
+
+    def divide(self, pieces: Sequence[str]) -> list[Phones]:
+        """The phones of each piece of the spelling."""
+        return [self.phones[self.before[start] : self.before[end]] for start, end in pairwise(offsets(pieces))]
+
+    def spell(self, starts: Iterable[int]) -> Segmentation:
+        """Cut the spelling before the letter that makes each of these phones."""
+        edges = offsets(letters(self.word))
+        made = [self.before[edge] for edge in edges]
+        holders = (bisect_right(made, start) - 1 for start in starts)
+        return cut(self.word, (edges[letter] for letter in holders if made[letter]))
+
+
+class Sounds:
+    """A word inventory, which also serves the words that it lacks."""
+
+    def __init__(self, folder: Path) -> None:
+        if not (folder / "pronouncer.json").is_file():
+            raise UserError(f"{folder} is not a word inventory: make one with steps/lexicon/words.py")
+        self.folder = folder
+        self.lexicon = read_lexicon(folder / "lexicon.txt")
+        self._pronouncer = load_pronouncer(folder)
+
+    def pronounce(self, word: str) -> list[Phones]:
+        return self.lexicon.get(word) or self._pronouncer.pronounce(word)
+
+    @functools.cached_property
+    def _aligner(self) -> "LetterAligner":
+        from steps.lexicon.alignment import LetterAligner
+
+        return LetterAligner.train([(word, variants[0]) for word, variants in self.lexicon.items()])
+
+    def readings(self, words: Sequence[str]) -> list[list[Reading]]:
+        variants = [self.pronounce(word) for word in words]
+        pairs = [(word, phones) for word, options in zip(words, variants, strict=True) for phones in options]
+        aligned = iter(self._aligner.offsets(pairs))
+        return [
+            [Reading(word, phones, next(aligned)) for phones in options]
+            for word, options in zip(words, variants, strict=True)
+        ]
+
+    def marked_syllables(self) -> dict[str, list[int]]:
+        """Where the syllables start, in each pronunciation that comes from a dictionary with syllable breaks."""
+        path = self.folder / "syllables.txt"
+        marked = {}
+        for variants in read_lexicon(path).values() if path.exists() else ():
+            for said in variants:
+                phones = without_syllables(said)
+                breaks = (index for index, symbol in enumerate(said) if symbol == SYLLABLE_BREAK)
+                starts = {index - earlier for earlier, index in enumerate(breaks)}
+                marked[" ".join(phones)] = sorted({0, *starts} - {len(phones)})
+        return marked

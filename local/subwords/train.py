@@ -1,0 +1,117 @@
+#!/usr/bin/env python3
+import math
+from itertools import islice
+from pathlib import Path
+
+from local.subwords.segmenter import DICTIONARY, PHONETIC, SUPERVISED, Method, copy_model, write_settings
+from utils.errors import UserError
+from utils.files import write_lines
+from utils.language import load_language
+from utils.step import LanguageCode, Output, say, scratch, step
+
+MIN_GOLD_WORDS = 10
+MAX_WORDS = {"morfessor": 10_000, "sentencepiece": 200_000, "phone": 5_000, "syllable": 20_000, "random": 200_000}
+
+
+def _add_dictionary(given: Path | None, words: list[str], lang: str, model_dir: Path) -> Path:
+    from steps.lexicon.words import words as word_inventory
+
+    if not given:
+        write_lines(scratch() / "words", words)
+        word_inventory.function(scratch() / "words", scratch() / DICTIONARY, lang=lang)
+    copy_model(given or scratch() / DICTIONARY, model_dir / DICTIONARY)
+    return model_dir / DICTIONARY
+
+
+def _train_supervised(
+    gold_file: Path,
+    out: Path,
+    method: Method,
+    lang: str,
+    phonetic: bool,
+    dictionary: Path | None,
+    candidates: Path | None,
+) -> None:
+    from local.subwords.sounds import Sounds
+    from local.subwords.supervised import train_supervised
+    from local.subwords.wordlists import normalise_analyses, read_analyses, read_candidates
+
+    language = load_language(lang)
+    gold, unusable = normalise_analyses(read_analyses(gold_file), language)
+    if unusable:
+        write_lines(out / "left_out.txt", unusable)
+        say(f"{len(unusable):,} analyses are left out, as their morphs don't spell their word: {out}/left_out.txt")
+    if len(gold) < MIN_GOLD_WORDS:
+        raise UserError(f"{gold_file} has {len(gold)} usable words, and a {method} needs at least {MIN_GOLD_WORDS}")
+    outside = read_candidates(candidates, language)
+    sounds = Sounds(_add_dictionary(dictionary, list(gold), lang, out)) if phonetic else None
+    train_supervised(gold, outside, method == "ranker", sounds).save(out)
+    write_settings(out, method, lang, phonetic=phonetic)
+
+
+@step()
+def train_segmenter(
+    words: Path,
+    model_dir: Output,
+    *,
+    method: Method,
+    lang: LanguageCode,
+    dictionary: Path | None = None,
+    max_words: int | None = None,
+    size: int = 2000,
+    corpus_weight: float = 1.0,
+    morph_length: float | None = None,
+    phonetic: bool = True,
+    candidates: Path | None = None,
+) -> None:
+    """Train a segmenter, which cuts any word into subword units.
+
+    words: one word a line, optionally with its count; for a classifier or a ranker, gold segmentations
+    dictionary: a word inventory to take pronunciations from (default: one is made for WORDS)
+    max_words: unsupervised methods learn from this many of the commonest words (default for morfessor: 10000)
+    size: sentencepiece: the most units, beside single letters
+    corpus_weight: morfessor: a higher weight gives longer morphs
+    morph_length: random: the mean letters in a piece (default: as in WORDS if these are gold, and otherwise 2.5)
+    phonetic: classifier and ranker: also score each morph's phones
+    candidates: classifier and ranker: an outside analyser's segmentations, for the words that it covers
+    """
+    from local.subwords import unsupervised
+    from local.subwords.sounds import Sounds
+    from local.subwords.syllables import learn_syllables
+    from local.subwords.wordlists import gold_morph_length, read_counts
+
+    for name, value in {
+        "max-words": max_words,
+        "size": size,
+        "corpus-weight": corpus_weight,
+        "morph-length": morph_length,
+    }.items():
+        if value is not None and not 0 < value < math.inf:
+            raise UserError(f"--{name} must be above 0, not {value}")
+    if method in SUPERVISED:
+        _train_supervised(words, model_dir, method, lang, phonetic, dictionary, candidates)
+        return
+    if candidates:
+        raise UserError("only a classifier or a ranker takes --candidates")
+    listed = read_counts(words, load_language(lang))
+    counts = dict(islice(listed.items(), max_words or MAX_WORDS[method]))
+    if len(counts) < len(listed):
+        say(f"learning from the commonest {len(counts):,} of the {len(listed):,} words")
+    settings = {}
+    if method in PHONETIC:
+        sounds = Sounds(_add_dictionary(dictionary, list(counts), lang, model_dir))
+        if method == "syllable":
+            pronunciations = [phones for word in counts for phones in sounds.pronounce(word)]
+            learn_syllables(pronunciations, sounds.marked_syllables()).save(model_dir)
+    elif method == "morfessor":
+        unsupervised.train_morfessor(list(counts), corpus_weight).save(model_dir)
+    elif method == "sentencepiece":
+        unsupervised.train_sentencepiece(counts, size).save(model_dir)
+    else:
+        length = morph_length or gold_morph_length(words) or unsupervised.MORPH_LENGTH
+        settings["probability"] = unsupervised.cut_probability(counts, length)
+    write_settings(model_dir, method, lang, **settings)
+
+
+if __name__ == "__main__":
+    train_segmenter.main()

@@ -1,0 +1,65 @@
+#!/usr/bin/env python3
+from pathlib import Path
+
+from local.subwords.segmenter import DICTIONARY, PHONETIC, copy_model, language_of, load_segmenter, read_settings
+from utils.datadir import write_table
+from utils.errors import UserError
+from utils.files import write_lines, write_versioned
+from utils.step import Output, step
+
+
+@step()
+def units(
+    segmenter: Path, dictionary: Path, out: Output, *, counts: Path | None = None, whole_words: Path | None = None
+) -> str:
+    """Make a unit inventory: a lexicon of subword units, and each word's units.
+
+    segmenter: from local/subwords/train.py
+    dictionary: the word inventory, from steps/lexicon/words.py
+    counts: words with counts, such as an LM's vocab.txt, to weight the units' pronunciations
+    whole_words: for a mixed inventory, the words that are also entries of their own
+    """
+    from local.subwords.inventory import INVENTORY_FILE, INVENTORY_FORMAT, SEGMENTER
+    from local.subwords.sounds import Sounds
+    from local.subwords.unit_lexicon import can_say, collect_units
+    from local.subwords.wordlists import read_counts
+
+    method, language = read_settings(segmenter)["method"], language_of(segmenter)
+    if whole_words and method in PHONETIC:
+        raise UserError(f"--whole-words mixes words with morphs, and {segmenter} makes {method}s")
+    sounds = Sounds(dictionary)
+    given = read_counts(counts, language) if counts else {}
+    rarest = min(filter(None, given.values()), default=1.0)
+    # The root keeps a few very common words from deciding how a unit sounds in all the others.
+    weights = {word: max(1.0, given.get(word, 0) / rarest) ** 0.5 for word in sounds.lexicon}
+    found = collect_units(load_segmenter(segmenter), sounds, weights)
+    lexicon, unit_counts = found.common_variants(), found.counts()
+    said = sum(can_say(found.table[word], variants[0], lexicon) for word, variants in sounds.lexicon.items())
+    mean_phones = sum(count * len(lexicon[unit][0]) for unit, count in unit_counts.items()) / unit_counts.total()
+    summary = (
+        f"{out}: {len(lexicon):,} units of {mean_phones:.1f} phones on average; "
+        f"they give {said / len(weights):.1%} of the {len(weights):,} words their own pronunciation"
+    )
+
+    if whole_words:
+        listed = read_counts(whole_words, language)
+        kept = sorted(listed.keys() & sounds.lexicon.keys())
+        if not kept:
+            raise UserError(f"{dictionary} has none of the words of {whole_words}")
+        for word in kept:
+            lexicon[word] = list(dict.fromkeys(sounds.lexicon[word] + lexicon.get(word, [])))
+        write_lines(out / "whole_words.txt", kept)
+        summary += f"; {len(kept):,} of the {len(listed):,} listed words are entries too"
+    write_lines(
+        out / "lexicon.txt", (" ".join([unit, *phones]) for unit in sorted(lexicon) for phones in lexicon[unit])
+    )
+    write_table(out / "units.txt", unit_counts)
+    write_table(out / "word2units.txt", {word: " ".join(pieces) for word, pieces in found.table.items()})
+    write_versioned(out / INVENTORY_FILE, INVENTORY_FORMAT, {"method": method, "mean_phones": round(mean_phones, 3)})
+    copy_model(segmenter, out / SEGMENTER)
+    copy_model(dictionary, out / DICTIONARY)
+    return summary
+
+
+if __name__ == "__main__":
+    units.main()
