@@ -21,8 +21,8 @@ GAPS = re.compile(f"{GAP}(?: {GAP})+")
 MAX_CACHED_TOKENS = 2_000_000
 # A list of frequencies, rather than of counts, is scaled to this many words.
 LIST_WORDS = 1e9
-COUNT_LINE = re.compile(r'"?(.+?)"?[\s,;]+"?(\d+(?:\.\d*)?(?:[eE][-+]?\d+)?)"?[\s,;]*')
-COUNT_FIRST_LINE = re.compile(r'\s*"?(\d+)"?[\s,;]+"?(.+?)"?[\s,;]*')
+COUNT_LINE = re.compile(r'\s*"?(\S+?)"?[\s,;]+"?(\d+(?:\.\d*)?(?:[eE][-+]?\d+)?)"?[\s,;]*')
+COUNT_FIRST_LINE = re.compile(r'\s*"?(\d+)"?[\s,;]+"?(\S+?)"?[\s,;]*')
 
 
 def split_sentences(paragraph: str) -> Iterator[str]:
