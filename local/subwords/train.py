@@ -10,7 +10,7 @@ from utils.language import load_language
 from utils.step import LanguageCode, Output, say, scratch, step
 
 MIN_GOLD_WORDS = 10
-MAX_WORDS = {"morfessor": 10_000, "sentencepiece": 200_000, "phone": 5_000, "syllable": 20_000, "random": 200_000}
+MAX_WORDS, MAX_MORFESSOR_WORDS = 200_000, 20_000
 
 
 def _add_dictionary(given: Path | None, words: list[str], lang: str, model_dir: Path) -> Path:
@@ -68,7 +68,7 @@ def train_segmenter(
 
     words: one word a line, optionally with its count; for a classifier or a ranker, gold segmentations
     dictionary: a word inventory to take pronunciations from (default: one is made for WORDS)
-    max_words: unsupervised methods learn from this many of the commonest words (default for morfessor: 10000)
+    max_words: learn from this many of the commonest words (default: 20000 for morfessor, else 200000; gold is all used)
     size: sentencepiece: the most units, beside single letters
     corpus_weight: morfessor: a higher weight gives longer morphs
     morph_length: random: the mean letters in a piece (default: as in WORDS if these are gold, and otherwise 2.5)
@@ -94,7 +94,7 @@ def train_segmenter(
     if candidates:
         raise UserError("only a classifier or a ranker takes --candidates")
     listed = read_counts(words, load_language(lang))
-    counts = dict(islice(listed.items(), max_words or MAX_WORDS[method]))
+    counts = dict(islice(listed.items(), max_words or (MAX_MORFESSOR_WORDS if method == "morfessor" else MAX_WORDS)))
     if len(counts) < len(listed):
         say(f"learning from the commonest {len(counts):,} of the {len(listed):,} words")
     settings = {}

@@ -1,6 +1,7 @@
 """Reads word lists and gold segmentations, and carries cuts between typed and normalised spellings."""
 
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
 from pathlib import Path
@@ -43,7 +44,8 @@ def read_counts(path: Path, language: Language) -> dict[str, float]:
             counts[word] = counts.get(word, 0.0) + count
     if not counts:
         raise UserError(f"{path} holds no words")
-    return dict(sorted(counts.items(), key=lambda item: -item[1]))
+    # Ties fall by hash, so that the top of an alphabetical list with no counts is a fair sample of it.
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], zlib.crc32(item[0].encode()))))
 
 
 def _parse_analyses(word: str, text: str) -> Iterator[Segmentation]:

@@ -54,8 +54,8 @@ def test_sounded_units_give_exactly_the_words_phones(method, gold, gold_file, di
             assert sum((inventory.lexicon[unit][0] for unit in option), ()) in inventory.phones(word)
             assert [unit.endswith("+") for unit in option] == [True] * (len(option) - 1) + [False]
     assert (
-        inventory.segmentations("nosová")[0]
-        == {"phone": ("n+", "o+", "s+", "o+", "v+", "aː"), "syllable": ("n.o+", "s.o+", "v.aː")}[method]
+        inventory.segmentations("nosový")[0]
+        == {"phone": ("n+", "o+", "s+", "o+", "v+", "iː"), "syllable": ("n.o+", "s.o+", "v.iː")}[method]
     )
 
 
