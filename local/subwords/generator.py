@@ -16,7 +16,7 @@ from local.subwords.lattice import PREFIX, STEM, SUFFIX, best_cuts, learn, seed_
 from local.subwords.letters import Segmentation, letters, offsets
 from local.subwords.vowels import guess_vowels
 
-EPOCHS = 4
+EPOCHS = 6
 CANDIDATES = 10
 BEAM = 7.0
 _FLOOR = -50.0

@@ -11,7 +11,7 @@ from local.subwords.arc_features import LONGEST_MORPH, MAX_FEATURES, Array, cut_
 PREFIX, STEM, SUFFIX, SHARED = range(4)
 IMPOSSIBLE = -1e30
 LEARNING_RATE = 0.1
-DROPOUT = 0.3
+DROPOUT = 0.45
 _SOURCE, _TARGET = (0, 0, 1), (0, 1, 1)
 
 

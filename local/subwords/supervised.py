@@ -23,7 +23,7 @@ from utils.step import say
 
 FOLDS = 5
 PASSED_ON = 2
-L2 = 2.0
+L2 = 6.0
 _WEIGHTS, _OUTSIDE = "filter.safetensors", "candidates.txt"
 _HASHER = FeatureHasher(2**20, input_type="string")
 
