@@ -1,9 +1,9 @@
 """The files by which a trained model's folder describes itself."""
 
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from steps.speaker.extractor import EXTRACTOR_FILE, Extractor
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 
@@ -33,12 +33,8 @@ class ModelInfo:
         return cls(**read_versioned(model / "model.json", MODEL_FORMAT))
 
 
-def check_features(data: Path, model: Path) -> None:
-    """Refuse features that were made with other settings than the model's."""
-    if (model / "features.json").exists():
-        ours, theirs = (json.loads((folder / "features.json").read_bytes()) for folder in (data, model))
-        for name in ours | theirs:
-            if ours.get(name) != theirs.get(name):
-                raise UserError(
-                    f"the features of {data} have {name} {ours.get(name)}, and {model} needs {theirs.get(name)}"
-                )
+def require_same_extractor(speaker_vectors: Path | None, model: Path) -> None:
+    """Vectors that Kaldi's own scripts made don't name their extractor, so only their size can be checked."""
+    folders = [folder for folder in (speaker_vectors, model) if folder and (folder / EXTRACTOR_FILE).exists()]
+    if len({Extractor.load(folder).identity for folder in folders}) > 1:
+        raise UserError(f"{speaker_vectors} comes from another extractor than the one that {model} was trained with")

@@ -18,6 +18,7 @@ LEAKY_HMM = 0.1
 XENT_WEIGHT = 0.1
 MAX_PARAM_CHANGE = 2.0
 MAX_MASKED_RUN = 20
+BATCH_NORM_EPSILON = 1e-3
 SPEAKER_CHANNELS = 5
 SPEAKER_HEIGHT = 40
 SPEAKER_RMS = 0.025
@@ -123,6 +124,10 @@ class Network:
 
     def components(self, feature_dim: int, pdfs: int, speaker_dim: int = 0) -> list[Component]:
         return _Builder(self).build(feature_dim, pdfs, speaker_dim)
+
+    def semi_orthogonal(self) -> set[str]:
+        """The weights that are kept semi-orthogonal."""
+        return {f"{part.name}.weight" for part in self.components(1, 1) if "orthonormal-constraint" in part.options}
 
     def parameter_count(self, feature_dim: int, pdfs: int, speaker_dim: int = 0) -> int:
         parts = self.components(feature_dim, pdfs, speaker_dim)
@@ -264,9 +269,13 @@ def load_network(name_or_path: str | Path) -> Network:
         content = tomllib.loads("\n".join(lines.get(number + 1, "") for number in range(max(lines, default=0))))
         if (found := content.pop("format", NETWORK_FORMAT)) != NETWORK_FORMAT:
             raise ValueError(f"it has format {found}, and this polyspot reads format {NETWORK_FORMAT}")
-        network: Network = _checked(Network, content, "")
+        return parse_network(content)
     except ValueError as error:
         raise UserError(f"{path}: {error}") from None
+
+
+def parse_network(sections: dict[str, Any]) -> Network:
+    network: Network = _checked(Network, sections, "")
     return network
 
 

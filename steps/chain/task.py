@@ -1,12 +1,17 @@
 """What the training step hands to an engine, and what it gets back."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from steps.chain.network import SUBSAMPLING, TOLERANCE, Network
+from steps.chain.network import SUBSAMPLING, TOLERANCE, Network, parse_network
+from utils.files import read_versioned, write_versioned
 from utils.jobs import q
 
+Precision = Literal["auto", "float32"]
+KernelName = Literal["auto", "reference", "triton"]
+TASK_FORMAT = 1
 # With new output layers, the rest of the network stays as it is for this share of the training.
 FROZEN_SHARE = 0.15
 
@@ -36,6 +41,19 @@ class Task:
     use_gpu: bool
     workers: int | None
     cmd: str
+    precision: Precision = "auto"
+    kernel: KernelName = "auto"
+
+    def save(self, path: Path) -> None:
+        write_versioned(path, TASK_FORMAT, json.loads(json.dumps(asdict(self), default=str)))
+
+    @classmethod
+    def load(cls, path: Path) -> "Task":
+        content = read_versioned(path, TASK_FORMAT)
+        for field in fields(cls):
+            if field.type in (Path, Path | None) and content[field.name]:
+                content[field.name] = Path(content[field.name])
+        return cls(**content | {"network": parse_network(content["network"])})
 
     @property
     def lattice_jobs(self) -> int:

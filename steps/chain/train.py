@@ -8,9 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
-from steps.chain.model_folder import NETWORK_FILE, ModelInfo, check_features
+from steps.acoustics.settings import require_same_features
+from steps.chain.model_folder import NETWORK_FILE, ModelInfo, require_same_extractor
 from steps.chain.network import SUBSAMPLING, Schedule, load_network, network_file, nnet3_config
-from steps.chain.task import FROZEN_SHARE, Iteration, Task
+from steps.chain.task import FROZEN_SHARE, Iteration, KernelName, Precision, Task
+from steps.speaker.extractor import EXTRACTOR_FILE
 from utils.datadir import FeatureData, read_table
 from utils.errors import UserError
 from utils.files import write_lines
@@ -44,6 +46,8 @@ def train(
     init: Path | None = None,
     use_gpu: bool = False,
     workers: int | None = None,
+    precision: Precision = "auto",
+    kernel: KernelName = "auto",
     cmd: Cmd = LOCAL,
 ) -> str:
     """Train a CNN-TDNNF with LF-MMI, from scratch or from another model.
@@ -58,6 +62,8 @@ def train(
     speaker_vectors: a folder with ivector_online.scp and ivector_period
     init: a model folder to fine-tune; if its tree is another, the output layers are new and are trained first
     workers: processes that train together, each on its own GPU with --use-gpu (default: sized to the machine)
+    precision: of the torch engine's products; auto is bfloat16 where the hardware has it
+    kernel: the torch engine's denominator; auto is Numba on the CPU and the PyTorch reference on a GPU
     """
     from steps.chain.kaldi_model import create_model, transfer
 
@@ -76,7 +82,9 @@ def train(
     if not utterances:
         raise UserError(f"{data / 'feats.scp'} is empty")
     if init:
-        check_features(data, init)
+        if (init / "features.json").exists():
+            require_same_features(data, init)
+        require_same_extractor(speaker_vectors, init)
     keeps_tree = init is None or filecmp.cmp(init / "tree", tree / "tree", shallow=False)
     task = Task(
         data=data,
@@ -97,6 +105,8 @@ def train(
         use_gpu=use_gpu,
         workers=workers,
         cmd=cmd,
+        precision=precision,
+        kernel=kernel,
     )
     write_lines(task.utterances, utterances)
     sizes = (task.feature_dim, task.pdfs, task.speaker_dim)
@@ -114,6 +124,8 @@ def train(
 
     for source in (tree / "tree", tree / "phones.txt", data / "features.json"):
         shutil.copyfile(source, out / source.name)
+    if speaker_vectors and (speaker_vectors / EXTRACTOR_FILE).exists():
+        shutil.copyfile(speaker_vectors / EXTRACTOR_FILE, out / EXTRACTOR_FILE)
     shutil.copyfile(description, out / NETWORK_FILE)
     write_lines(out / "frame_subsampling_factor", [SUBSAMPLING])
     rows = ("\t".join(f"{value:.6g}" for value in row) for row in iterations)

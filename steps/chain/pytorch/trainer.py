@@ -1,0 +1,120 @@
+"""LF-MMI with PyTorch: prepares the numerators, and starts the workers through $cmd. It imports no PyTorch itself."""
+
+import shlex
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import copy_context
+from pathlib import Path
+
+from steps.chain.network import SUBSAMPLING
+from steps.chain.task import Iteration, Task
+from utils.datadir import read_table
+from utils.errors import UserError
+from utils.files import read_versioned, require_space, write_lines
+from utils.jobs import Jobs, q
+from utils.launch.machine import core_count, visible_gpus
+from utils.progress import Progress
+from utils.step import LOCAL, say
+
+CHECKPOINT = "checkpoint.npz"
+PROGRESS, PROGRESS_FORMAT = "progress.json", 1
+# With less than this each, workers spend their time exchanging gradients.
+FEWEST_FRAMES_A_WORKER = 1024
+MOST_THREADS_A_WORKER = 4
+NUMERATOR_BYTES_A_FRAME = 100
+MOST_LOST_SHARE = 0.5
+
+
+def numerator_indexes(task: Task) -> list[Path]:
+    return [task.scratch / f"numerators.{job + 1}.index" for job in range(task.lattice_jobs)]
+
+
+def prepare_numerators(task: Task) -> None:
+    frames = {utterance: int(count) for utterance, count in read_table(task.data / "utt2num_frames").items()}
+    prepared = task.scratch / "prepared"
+    if not prepared.exists():
+        require_space(task.scratch, NUMERATOR_BYTES_A_FRAME * sum(frames.values()), "the numerators")
+        worker = (
+            f"python -m steps.chain.pytorch.supervision {q(task.tree / 'den.fst')} {q(task.scratch)}/numerators.$JOB"
+        )
+        Jobs(task.cmd, task.out).run("numerators", f"{task.supervision_pipe()} | {worker}", task.lattice_jobs)
+        prepared.touch()
+    lost = set(frames)
+    for index in numerator_indexes(task):
+        for utterance, entry in read_table(index).items():
+            lost.discard(utterance)
+            if abs((found := SUBSAMPLING * int(entry.split()[0])) - frames[utterance]) > 2 * SUBSAMPLING:
+                raise UserError(
+                    f"{utterance} has {frames[utterance]} frames in {task.data} and about {found} in {task.lats}: "
+                    "features and lattices must come from the same audio, at 10 ms a frame"
+                )
+    if lost:
+        write_lines(listing := task.out / "dropped_utterances", sorted(lost))
+        message = (
+            f"{len(lost)} of {len(frames)} utterances have no usable lattice in {task.lats}; they are in {listing}"
+        )
+        if len(lost) > MOST_LOST_SHARE * len(frames):
+            raise UserError(message)
+        say(message)
+
+
+def _is_local(task: Task) -> bool:
+    return shlex.split(task.cmd)[0] == LOCAL
+
+
+def _workers_and_threads(task: Task) -> tuple[int, int]:
+    most = max(1, task.network.torch.batch_frames // FEWEST_FRAMES_A_WORKER)
+    if not _is_local(task):
+        return task.workers or (1 if task.use_gpu else min(most, 4)), 1
+    if task.use_gpu:
+        gpus = len(visible_gpus())
+        if (task.workers or 1) > gpus:
+            raise UserError(f"training needs {task.workers or 1} GPU(s) at once, and this machine shows {gpus}")
+        return task.workers or min(most, gpus), 1
+    if task.workers:
+        return task.workers, 1
+    workers = min(most, core_count())
+    return workers, min(MOST_THREADS_A_WORKER, core_count() // workers)
+
+
+def _iterations(task: Task) -> list[Iteration]:
+    path = task.scratch / PROGRESS
+    return [Iteration(*row) for row in read_versioned(path, PROGRESS_FORMAT)["iterations"]] if path.exists() else []
+
+
+@contextmanager
+def _showing_progress(task: Task) -> Iterator[None]:
+    has_ended = threading.Event()
+
+    def watch() -> None:
+        first = max((iteration.epoch for iteration in _iterations(task)), default=0)
+        progress = Progress("training", task.network.torch.epochs, first)
+        while not has_ended.wait(1):
+            if iterations := _iterations(task):
+                progress.update(iterations[-1].epoch, f"objective {iterations[-1].objective:.3f}")
+
+    threading.Thread(target=copy_context().run, args=[watch], daemon=True).start()
+    try:
+        yield
+    finally:
+        has_ended.set()
+
+
+def train(task: Task) -> list[Iteration]:
+    if task.kernel == "triton" and not task.use_gpu:
+        raise UserError("--kernel triton needs --use-gpu true")
+    workers, threads = _workers_and_threads(task)
+    prepare_numerators(task)
+    if (task.scratch / CHECKPOINT).exists():
+        say("resuming from the last checkpoint")
+    task.save(task.scratch / "task.json")
+    # A killed run leaves its meeting point behind, so each attempt has its own.
+    files = f"{q(task.scratch / 'task.json')} {q(task.scratch)}/meeting.{time.time_ns()}"
+    # Workers on one machine listen on its loopback interface only.
+    interfaces = "GLOO_SOCKET_IFNAME=lo NCCL_SOCKET_IFNAME=lo " if _is_local(task) else ""
+    script = f"{interfaces}python -m steps.chain.pytorch.worker {files} $JOB {workers}"
+    with _showing_progress(task):
+        Jobs(task.cmd, task.out).run("train", script, workers, threads=threads, gpus=int(task.use_gpu), at_once=workers)
+    return _iterations(task)
