@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
 from steps.lm.arpa import write_arpa
@@ -24,7 +26,7 @@ class LanguageModel:
     model: NgramModel
     frequencies: Floats
     weights: dict[str, float]
-    """By source folder. A pooled model has none."""
+    """By source folder. A pooled or imported model has none."""
 
     def save(self, out: Path, graph_ngrams: int) -> str:
         """Returns a line about its size."""
@@ -35,7 +37,8 @@ class LanguageModel:
             write_arpa(out / "full.arpa.gz", model)
         counts = np.ceil(self.frequencies * COUNTED_WORDS).astype(np.int64).clip(min=1).tolist()
         write_counts(out / "vocab.txt", dict(list(zip(model.words, counts, strict=True))[len(SPECIAL_WORDS) :]))
-        arrays = {"words": np.frombuffer(" ".join(model.words).encode(), np.uint8), "frequencies": self.frequencies}
+        spelling = np.frombuffer(" ".join(model.words).encode(), np.uint8)
+        arrays: dict[str, NDArray[Any]] = {"words": spelling, "frequencies": self.frequencies}
         for order, level in enumerate(model.levels, 1):
             arrays |= {f"{name}.{order}": array for name, array in vars(level).items()}
         (out / "ngrams.safetensors").write_bytes(save(arrays))
@@ -58,5 +61,5 @@ class LanguageModel:
 
     def sources(self) -> Sequence[Source]:
         if not self.weights:
-            raise UserError("this step needs one language's LM, and not a pooled one")
+            raise UserError("this step reads the LM's sources, and a pooled or imported LM has none")
         return [Source.load(Path(folder)) for folder in self.weights]

@@ -20,7 +20,8 @@ def discounts(counts_of_counts: Ints) -> Floats:
 
 
 def _discounted(counts: Ints, counts_of_counts: Ints) -> Floats:
-    return counts - discounts(counts_of_counts)[counts.clip(max=3)]
+    taken: Floats = discounts(counts_of_counts)[counts.clip(max=3)]
+    return counts - taken
 
 
 def unigram_model(words: list[str], counts: Ints, background: Floats) -> NgramModel:

@@ -14,6 +14,7 @@ from utils.files import read_versioned, write_lines, write_versioned
 SOURCE_FORMAT = 1
 # Stands where words were removed. No n-gram reaches across it.
 GAP = "<gap>"
+RESERVED_WORDS = {"<s>", "</s>", "<eps>", "#0", GAP}
 # Every word of the transcripts enters the vocabulary. A word list has counts and no sentences.
 Kind = Literal["transcripts", "text", "counts"]
 # A word list doesn't say where sentences end.

@@ -3,12 +3,10 @@
 
 from pathlib import Path
 
-from steps.lm.source import Source, held_out_sentences
+from steps.lm.source import RESERVED_WORDS, Source, held_out_sentences
 from utils.errors import UserError
 from utils.files import numbered_lines
 from utils.step import Output, step
-
-RESERVED_WORDS = {"<s>", "</s>", "<eps>", "<gap>", "#0"}
 
 
 @step()

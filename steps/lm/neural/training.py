@@ -12,7 +12,7 @@ import torch
 
 from steps.lm.folder import LanguageModel
 from steps.lm.mixture import fit_weights
-from steps.lm.model import ABSENT, BOS, UNK, Floats, encode, is_predicted
+from steps.lm.model import ABSENT, BOS, UNK, Floats, Mask, encode, is_predicted
 from steps.lm.neural.description import Description
 from steps.lm.neural.network import Network
 from steps.lm.neural.pieces import Pieces, learn_pieces
@@ -54,7 +54,8 @@ def word_probabilities(network: Network, pieces: Pieces, sentences: Sequence[str
         costs = network([pieces.of_sentence(sentence) for sentence in batch])[0].double().cpu().numpy()
         for sentence, row in zip(batch, costs, strict=True):
             found.append(np.add.reduceat(row, [0, *accumulate(len(pieces[word]) for word in sentence.split())]))
-    return np.exp(-np.concatenate(found)).clip(min=np.finfo(float).tiny)
+    probabilities: Floats = np.exp(-np.concatenate(found)).clip(min=np.finfo(float).tiny)
+    return probabilities
 
 
 def perplexity(probabilities: Floats) -> float:
@@ -115,7 +116,7 @@ def train(lm: Path, dev: Path, out: Path, *, pieces: int, width: int, layers: in
     tokens = encode(held_out, ngram.model.words)
     # Lattices hold only the vocabulary's words, so those are what counts.
     words = tokens[tokens != BOS]
-    in_lattices = (words != ABSENT) & (words != UNK)
+    in_lattices: Mask = (words != ABSENT) & (words != UNK)
     ngram_probabilities = ngram.model.probabilities(tokens)[in_lattices[is_predicted(words)]]
 
     def neural_probabilities() -> Floats:
