@@ -1,0 +1,56 @@
+#!/usr/bin/env python3
+"""Japanese lectures, cut into inter-pausal units (IPUs), from a segment table with kana readings."""
+
+import unicodedata
+from dataclasses import replace
+from pathlib import Path
+
+from local.corpora.table import COLUMNS, read_rows, utterance_of_row, write_source_table
+from local.corpora.utterance import Utterance
+from utils.errors import UserError
+from utils.problems import Problems
+from utils.step import Output, step
+
+SETS = ("train", "dev", "test")
+NTCIR_COLUMNS = {name: COLUMNS[name] for name in ("audio", "start", "end", "speaker", "channel")} | {
+    "set": ("set", "split"),
+    "document": ("lecture", "document"),
+    "ipu": ("ipu",),
+    "text": ("kana", "reading"),
+}
+REQUIRED = ("set", "document", "ipu", "text")
+
+
+@step()
+def ntcir(table: Path, out: Output) -> str:
+    """Write a table of lectures as OUT/{train,dev,test}.tsv. An utterance is <lecture>_<ipu>, its document the lecture.
+
+    table: TSV or CSV with the columns set (train, dev or test), lecture, ipu, audio and kana (with spaces between
+        the words), and optionally start, end, channel and speaker
+    """
+    problems = Problems()
+    sets: dict[str, list[Utterance]] = {}
+    for where, row in read_rows(table, NTCIR_COLUMNS, problems):
+        if missing := [NTCIR_COLUMNS[column][0] for column in REQUIRED if column not in row]:
+            raise UserError(f"{table} has no column named {' or '.join(missing)}")
+        lecture, ipu, name = row["document"], row["ipu"], row["set"].lower()
+        if name not in SETS:
+            problems.refuse(f"sets other than {', '.join(SETS)}", where, repr(row["set"]))
+        if not lecture or not ipu.isdecimal():
+            problems.refuse("rows without a lecture and an IPU number", where)
+        if kanji := [letter for letter in row["text"] if unicodedata.name(letter, "").startswith("CJK")]:
+            problems.refuse("kanji in a kana reading", where, "".join(kanji))
+        utterance = utterance_of_row(table, where, row, problems)
+        sets.setdefault(name, []).append(
+            replace(utterance, id=f"{lecture}_{ipu}", speaker=utterance.speaker or lecture)
+        )
+    problems.report(table, out / "problems.txt")
+    if not sets:
+        raise UserError(f"{table} has no rows")
+    for name, utterances in sets.items():
+        write_source_table(out / f"{name}.tsv", utterances)
+    return f"{out}: {', '.join(f'{name} {len(utterances):,}' for name, utterances in sets.items())} utterances"
+
+
+if __name__ == "__main__":
+    ntcir.main()
