@@ -143,6 +143,9 @@ def read_language(code: str, path: Path) -> Language:
         members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
         if not isinstance(value, SETTINGS[key]) or not all(isinstance(member, str) for member in members):
             raise problem(key, f"{key} must be {TYPE_NAMES[SETTINGS[key]]}")
+        # TOML takes whatever follows a [table] line to be part of it.
+        if isinstance(value, dict) and (strays := sorted(value.keys() & (SETTINGS.keys() - {"name", "format"}))):
+            raise problem(strays[0], f"{strays[0]} must come before the line [{key}]")
     for script in settings.get("scripts", []):
         try:
             regex.compile(rf"\p{{Script_Extensions={script}}}")

@@ -66,7 +66,7 @@ class Sound(NamedTuple):
 
 SOUNDS = {
     symbol: Sound("vowel", column // 2, height, column % 2 == 1)
-    for height, row in enumerate(_VOWEL_CHART)
+    for height, row in zip((0, 0.8, 2, 3, 4, 5, 6), _VOWEL_CHART, strict=True)
     for column, symbol in enumerate(row)
     if symbol != "-"
 } | {

@@ -64,7 +64,8 @@ def speak(text, code, voice=0, *, rate=16000, padding=0.15, reverb=0.0, rng=None
 
     `padding` is the seconds of quiet on each side, and `reverb` the seconds that a reverberant tail adds at the end.
     """
-    rng = rng or np.random.default_rng(0)
+    # eSpeak's output varies in length, and the caller's later draws must not depend on it.
+    rng = np.random.default_rng(rng.integers(1 << 32) if rng else 0)
     speed, pitch = int(rng.integers(160, 190)), int(rng.integers(40, 60))
     samples, starts = _synthesise(text, f"{code}+{VOICES[voice]}", speed, pitch)
     samples = soxr.resample(samples[: np.flatnonzero(np.abs(samples) > 0.005)[-1] + 1], ESPEAK_RATE, rate)

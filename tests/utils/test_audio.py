@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+import soundfile
+
+from utils.audio import AudioError, audio_info, read_audio, utterance_audio
+from utils.jobs import q
+
+
+def tone(rate, seconds=1.0, hertz=440):
+    return 0.5 * np.sin(2 * np.pi * hertz * np.arange(round(rate * seconds)) / rate)
+
+
+@pytest.mark.parametrize(
+    ("name", "rate", "channels", "settings"),
+    [
+        ("a.wav", 44100, 2, {"subtype": "PCM_24"}),
+        ("a.wav", 8000, 1, {"subtype": "FLOAT"}),
+        ("a.flac", 22050, 1, {}),
+        ("a.ogg", 22050, 2, {}),
+        ("a.opus", 48000, 1, {"format": "OGG", "subtype": "OPUS"}),
+        ("a.mp3", 44100, 1, {}),
+        ("a.sph", 8000, 1, {"format": "NIST", "subtype": "ULAW"}),
+    ],
+)
+def test_every_format_gives_the_same_sound(tmp_path, name, rate, channels, settings):
+    soundfile.write(tmp_path / name, np.tile(tone(rate)[:, None], channels), rate, **settings)
+    samples = read_audio(tmp_path / name, 16000)
+    assert samples.dtype == np.float32
+    assert np.abs(samples - tone(16000))[1000:-1000].max() < 0.05
+    assert audio_info(tmp_path / name) == (1.0, rate, channels)
+
+
+@pytest.mark.parametrize("length", [b"\0\0\0\0", b"\xff\xff\xff\xff", b"\x00\xf0\xff\x7f"])
+def test_a_streamed_wav_has_its_decoded_length(tmp_path, length):
+    soundfile.write(path := tmp_path / "a.wav", tone(8000), 8000)
+    content = path.read_bytes()
+    path.write_bytes(content[:4] + length + content[8:40] + length + content[44:])
+    assert audio_info(path).seconds == audio_info(f"cat {q(path)} |").seconds == 1.0
+    assert len(read_audio(path, 8000)) == 8000
+
+
+def test_a_streamed_flac_has_its_decoded_length(tmp_path):
+    soundfile.write(path := tmp_path / "a.flac", tone(8000), 8000)
+    content = path.read_bytes()
+    path.write_bytes(content[:22] + bytes(4) + content[26:])
+    assert audio_info(path).seconds == 1.0
+    assert len(read_audio(path, 8000)) == 8000
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.ogg", "a.mp3"])
+def test_a_cut_file_is_as_long_as_what_it_still_holds(tmp_path, name):
+    soundfile.write(path := tmp_path / name, np.random.default_rng(0).uniform(-0.5, 0.5, 80000), 16000)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    assert 1 < audio_info(path).seconds == len(read_audio(path, 16000)) / 16000 < 4
+
+
+def test_floats_come_back_finite_and_unclipped(tmp_path):
+    samples = 30000 * tone(8000)
+    samples[0] = np.nan
+    soundfile.write(tmp_path / "a.wav", samples, 8000, "FLOAT")
+    assert np.allclose(read_audio(tmp_path / "a.wav", 8000), 2 * tone(8000), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "not audio"),
+        (b"hello", "not audio"),
+        (b"NIST_1A\n1024\nsample_coding -s26 pcm,embedded-shorten", "sph2pipe"),
+    ],
+)
+def test_what_is_not_audio_is_named(tmp_path, content, message):
+    (tmp_path / "a.sph").write_bytes(content)
+    with pytest.raises(AudioError, match=message):
+        read_audio(tmp_path / "a.sph", 8000)
+
+
+def test_segments_channels_commands_and_broken_audio(tmp_path):
+    both = np.random.default_rng(0).integers(-9000, 9000, (16000, 2)) / 32768
+    soundfile.write(path := tmp_path / "it's a call.flac", both, 8000)
+    (tmp_path / "wav.scp").write_text(f"left {path}\nmix {path}\nright cat {q(path)} |\ngone /no/file\nfails false |\n")
+    (tmp_path / "reco2file_and_channel").write_text("left call A\nright call B\n")
+    (tmp_path / "segments").write_text(
+        "a left 1.5 -1\nb left 0 0.25\nc right 0.5 2.01\nd mix 1 1.5\ne gone 0 1\nf fails 0 1\ng mix 5 6\n"
+    )
+    expected = [both[12000:, 0], both[:2000, 0], both[4000:, 1], both[8000:12000].mean(1), [], [], []]
+    found = dict(utterance_audio(tmp_path, 8000, "abcdefg"))
+    assert list(found) == list("abcdefg")
+    for samples, wanted in zip(found.values(), expected, strict=True):
+        np.testing.assert_allclose(samples, wanted, atol=1e-7)
