@@ -18,7 +18,7 @@ _SOURCE, _TARGET = (0, 0, 1), (0, 1, 1)
 @njit(cache=True)
 def _add(a: float, b: float) -> float:
     high, low = max(a, b), min(a, b)
-    return high if low < high - 20 else high + np.log1p(np.exp(low - high))  # type: ignore[no-any-return]
+    return high if low < high - 20 else high + float(np.log1p(np.exp(low - high)))
 
 
 @njit(cache=True)

@@ -1,4 +1,8 @@
 #!/usr/bin/env python3
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -8,6 +12,18 @@ from utils.errors import UserError
 from utils.files import numbered_lines
 
 WORDS_AT_ONCE = 20_000
+INPUT = "standard input"
+
+
+def _input_lines() -> Iterator[tuple[int, str]]:
+    """Read as any user's file is. /dev/stdin won't do: it can't be opened when it is a socket."""
+    with tempfile.NamedTemporaryFile() as copy:
+        shutil.copyfileobj(sys.stdin.buffer, copy)
+        copy.flush()
+        try:
+            yield from numbered_lines(Path(copy.name))
+        except UserError as error:
+            raise UserError(str(error).replace(copy.name, INPUT)) from None
 
 
 def segment(model_dir: Path, *, nbest: int = 1, candidates: Path | None = None) -> None:
@@ -25,7 +41,7 @@ def segment(model_dir: Path, *, nbest: int = 1, candidates: Path | None = None) 
         raise UserError(f"--nbest must be 1 or more, not {nbest}")
     language = language_of(model_dir)
     segmenter = load_segmenter(model_dir, read_candidates(candidates, language))
-    entries = (parse_entry(line, f"standard input:{number}")[0] for number, line in numbered_lines(Path("/dev/stdin")))
+    entries = (parse_entry(line, f"{INPUT}:{number}")[0] for number, line in _input_lines())
     while batch := list(islice(entries, WORDS_AT_ONCE)):
         for entry, segmentations in zip(batch, segment_as_typed(batch, segmenter, language, nbest), strict=True):
             for pieces in segmentations:

@@ -117,7 +117,7 @@ def fit_filter(design: sparse.csr_matrix, is_right: Array, sizes: Array, is_rank
     penalty = L2 * scale**2
 
     def log_sums(scores: Array) -> Array:
-        return np.logaddexp.reduceat(scores, starts)  # type: ignore[no-any-return]
+        return np.logaddexp.reduceat(scores, starts)
 
     def loss(weights: Array) -> tuple[float, Array]:
         scores = matrix @ weights
@@ -140,7 +140,7 @@ def train_filter(candidates: dict[str, Candidates], gold: Analyses, is_ranker: b
     say(f"the candidates hold a gold segmentation for {len(reachable) / len(gold):.1%} of held-out words")
     words = reachable if is_ranker else list(candidates)
     if not words:
-        return np.eye(1, 2 + _HASHER.n_features)[0]
+        return np.eye(1, 2 + _HASHER.n_features).ravel()
     is_right = np.array([pieces in gold[word] for word in words for pieces in candidates[word]])
     design = _design([candidates[word] for word in words], sounds)
     return fit_filter(design, is_right, np.array([len(candidates[word]) for word in words]), is_ranker)

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from steps.chain.pytorch.device import number_format
+
 DIM = 512
 CONTEXTS = ((-2, -1, 0, 1, 2), (0,), (-2, 0, 2), (0,), (-3, 0, 3), (0,), (-4, 0, 4), (0,), (0,), (0,))
 POOLED_WIDTH = 1500
@@ -14,9 +16,7 @@ FRAMES_PER_BLOCK = 4000
 
 
 def autocast(device: torch.device) -> torch.autocast:
-    """bfloat16 where the hardware has it."""
-    is_native = torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=is_native)
+    return torch.autocast(device.type, torch.bfloat16, enabled=number_format(device, "auto") == torch.bfloat16)
 
 
 def activation(width: int) -> nn.Sequential:

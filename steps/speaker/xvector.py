@@ -20,10 +20,6 @@ MAX_CLASSES = 20_000
 CENTRING_UTTERANCES = 500
 
 
-def _device(use_gpu: bool) -> str:
-    return "cuda" if use_gpu else "cpu"
-
-
 def training_classes(utt2spk: Mapping[str, str]) -> dict[str, str]:
     """Each training utterance's class: its speaker, or itself where the labels tell no voices apart."""
     classes = dict(utt2spk) if len(set(utt2spk.values())) > 1 else {utterance: utterance for utterance in utt2spk}
@@ -38,7 +34,7 @@ def training_classes(utt2spk: Mapping[str, str]) -> dict[str, str]:
 
 def train_xvector(data: Path, out: Path, epochs: float, use_gpu: bool, threads: int, jobs: Jobs) -> None:
     write_table(scratch() / "classes", training_classes(read_table(data / "utt2spk")))
-    arguments = f"{q(data)} {q(scratch())}/classes {q(scratch())}/checkpoint {q(out)} {epochs} {_device(use_gpu)}"
+    arguments = f"{q(data)} {q(scratch())}/classes {q(scratch())}/checkpoint {q(out)} {epochs} {use_gpu}"
     jobs.run("train", f"python -m steps.speaker.xvector_training {arguments}", threads=threads, gpus=int(use_gpu))
     for line in [line for line in jobs.logs("train").splitlines() if line.startswith("update ")][-1:]:
         say(line)
@@ -48,7 +44,7 @@ def raw_vectors_script(extractor: Path, is_pretrained: bool, data: Path, utteran
     """Writes the vectors of the utterances in a list to an archive beside it."""
     if is_pretrained:
         return pretrained.raw_vectors_script(extractor, data, utterances, f"{utterances}.raw", use_gpu)
-    arguments = f"{q(extractor)} {q(data)} {utterances} {utterances}.raw {_device(use_gpu)}"
+    arguments = f"{q(extractor)} {q(data)} {utterances} {utterances}.raw {use_gpu}"
     return f"python -m steps.speaker.xvector_extraction {arguments}"
 
 

@@ -8,6 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 from steps.acoustics.settings import FeatureSettings
+from steps.chain.pytorch.device import open_device
 from steps.speaker.frames import Frames, subtract_sliding_mean
 from steps.speaker.network import REACH, XVectorNetwork, autocast
 from steps.speaker.xvector import PARAMETERS
@@ -15,9 +16,9 @@ from utils.cli import run_command
 from utils.datadir import read_table
 
 
-def write_raw_vectors(extractor: Path, data: Path, utterances: Path, archive: Path, device_name: str) -> None:
+def write_raw_vectors(extractor: Path, data: Path, utterances: Path, archive: Path, use_gpu: bool) -> None:
     """Utterances with no speech are left out."""
-    device, frames = torch.device(device_name), Frames(data)
+    device, frames = open_device(use_gpu), Frames(data)
     network = XVectorNetwork(FeatureSettings.load(extractor).bins)
     network.load_state_dict(load_file(extractor / PARAMETERS))
     network.to(device).eval()

@@ -12,6 +12,7 @@ from torch import nn
 
 from steps.acoustics.filter_bank import Floats
 from steps.acoustics.settings import FeatureSettings
+from steps.chain.pytorch.device import open_device
 from steps.speaker.frames import Frames, augment, subtract_sliding_mean
 from steps.speaker.network import DIM, XVectorNetwork, activation, autocast
 from steps.speaker.xvector import PARAMETERS
@@ -77,8 +78,8 @@ def resume(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer) -> in
     return int(saved["updates"])
 
 
-def train_network(data: Path, classes: Path, checkpoint: Path, out: Path, epochs: float, device_name: str) -> None:
-    device = torch.device(device_name)
+def train_network(data: Path, classes: Path, checkpoint: Path, out: Path, epochs: float, use_gpu: bool) -> None:
+    device = open_device(use_gpu)
     crops = Crops(data, read_table(classes))
     torch.manual_seed(0)
     network = XVectorNetwork(FeatureSettings.load(data).bins)
