@@ -38,6 +38,11 @@ def by_query(hits: Iterable[Hit]) -> dict[str, list[Hit]]:
     return groups
 
 
+def strongest(hits: Iterable[Hit], limit: int) -> list[Hit]:
+    """Each query's best hits, best first."""
+    return [hit for group in by_query(hits).values() for hit in sorted(group, key=lambda hit: -hit.score)[:limit]]
+
+
 def checked(hit: Hit) -> Hit:
     if not (0 <= hit.start <= hit.end < math.inf and math.isfinite(hit.score)):
         raise ValueError("a hit needs a finite score, a start of 0 or more, and an end that is not before it")

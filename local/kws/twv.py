@@ -1,11 +1,12 @@
 """Term-weighted value: 1 - P(miss) - 999.9 P(false alarm), averaged over the keywords that are said."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from local.fusion.hits import Hit
 from local.kws.nist import Detections
 from local.kws.reference import Reference
 from utils.errors import UserError
@@ -45,6 +46,18 @@ def trial_count(reference: Reference) -> int:
     if max(reference.counts.values()) >= trials:
         raise UserError(f"TWV needs more seconds of audio ({trials}) than occurrences of any keyword")
     return trials
+
+
+def hit_values(reference: Reference, hits: Sequence[Hit]) -> list[float]:
+    """What accepting each hit adds to the TWV."""
+    trials = trial_count(reference)
+    counts = [reference.counts.get(hit.query, 0) for hit in hits]
+    return [
+        (1 / count if is_right else -BETA / (trials - count)) / len(reference.counts)
+        if count and is_right is not None
+        else 0.0
+        for count, is_right in zip(counts, reference.judge(hits), strict=True)
+    ]
 
 
 def score_detections(reference: Reference, found: Detections) -> dict[str, Scores]:

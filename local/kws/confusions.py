@@ -1,0 +1,85 @@
+"""Learns how a decode confuses phones, by aligning its phone networks to what was said."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from numba import njit
+
+from local.kws.fuzzy import Confusions
+from local.kws.matches import Ints, Reals
+from local.kws.network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE, Floats
+from local.kws.nist import Lexeme
+from local.kws.store import Index
+
+ROUNDS = 2
+# Imagined observations, which keep rare phones sane.
+RIGHT_COUNT, ANY_COUNT, UNHEARD_COUNT = 5.0, 2.0, 0.5
+
+
+def learn_confusions(index: Index, lexemes: Sequence[Lexeme], phones_of: Mapping[str, Sequence[int]]) -> Confusions:
+    """An utterance with a word that `phones_of` lacks is left out."""
+    size, pairs = len(index.symbols("phones")), list(_utterances(index, lexemes, phones_of))
+    counts, unheard = np.zeros((size, size)), np.zeros(size)
+    prior = np.bincount([phone for _, said in pairs for phone in said], minlength=size) + 1.0
+    prior /= prior.sum()
+
+    def estimate() -> Confusions:
+        smoothed = counts + RIGHT_COUNT * np.eye(size) + ANY_COUNT * prior
+        smoothed[:, 0] += ANY_COUNT / 10
+        tables = smoothed / smoothed.sum(axis=1, keepdims=True), (unheard + UNHEARD_COUNT) / smoothed.sum(), prior
+        return Confusions(*(table.astype(np.float32) for table in tables))
+
+    for _ in range(ROUNDS):
+        confusions = estimate()
+        counts[:], unheard[:] = 0, 0
+        for (entries, offsets), said in pairs:
+            bins = np.zeros((len(offsets) - 1, size))
+            rows = np.repeat(np.arange(len(bins)), np.diff(offsets))
+            bins[rows, entries >> CODE_BITS] = POSTERIOR_OF_CODE[entries & CODE_MASK]
+            _count(bins, np.log(bins @ confusions.said), np.log(confusions.unheard), said, counts, unheard)
+    return estimate()
+
+
+def _utterances(
+    index: Index, lexemes: Sequence[Lexeme], phones_of: Mapping[str, Sequence[int]]
+) -> Iterator[tuple[tuple[Ints, Ints], Ints]]:
+    """Each utterance's bins, and the phones that were said in it."""
+    by_side: dict[tuple[bytes, int], list[Lexeme]] = {}
+    for lexeme in sorted(lexemes):
+        by_side.setdefault((lexeme.recording.encode(), lexeme.channel), []).append(lexeme)
+    for batch in index.batches:
+        network = batch.network("phones")
+        bounds = np.searchsorted(network.starts, batch["first_frames"])
+        places = zip(batch["recordings"], batch["channels"], batch["offsets"], batch["durations"], strict=True)
+        for row, (recording, channel, offset, seconds) in enumerate(places):
+            words = [
+                x.word for x in by_side.get((recording, channel), ()) if 0 < (x.start + x.end) / 2 - offset < seconds
+            ]
+            if words and all(word in phones_of for word in words):
+                entries, offsets, *_ = network.bins(bounds[row], bounds[row + 1])
+                said = np.array([phone for word in words for phone in phones_of[word]])
+                yield (entries.astype(np.int64), offsets.astype(np.int64)), said
+
+
+@njit(cache=True)
+def _count(bins: Reals, log_said: Reals, log_unheard: Floats, said: Ints, counts: Reals, unheard: Reals) -> None:
+    """Add the counts of the best alignment, in which a bin holds a phone that was said or is an insertion."""
+    score = np.full((len(bins) + 1, len(said) + 1), -np.inf)
+    moves = np.zeros(score.shape, np.int8)
+    score[0, 0] = 0
+    for b in range(len(bins) + 1):
+        for k in range(len(said) + 1):
+            if b and score[b - 1, k] + log_said[b - 1, 0] > score[b, k]:
+                score[b, k], moves[b, k] = score[b - 1, k] + log_said[b - 1, 0], 1
+            if k and score[b, k - 1] + log_unheard[said[k - 1]] > score[b, k]:
+                score[b, k], moves[b, k] = score[b, k - 1] + log_unheard[said[k - 1]], 2
+            if b and k and score[b - 1, k - 1] + log_said[b - 1, said[k - 1]] > score[b, k]:
+                score[b, k], moves[b, k] = score[b - 1, k - 1] + log_said[b - 1, said[k - 1]], 3
+    b, k = len(bins), len(said)
+    while b or k:
+        takes_bin, takes_phone = moves[b, k] & 1, moves[b, k] >> 1
+        b, k = b - takes_bin, k - takes_phone
+        for symbol in range(bins.shape[1] if takes_bin else 0):
+            counts[symbol, said[k] if takes_phone else 0] += bins[b, symbol]
+        if not takes_bin:
+            unheard[said[k]] += 1

@@ -1,0 +1,40 @@
+#!/usr/bin/env python3
+from pathlib import Path
+
+from utils.results import record
+from utils.step import Output, step
+
+
+@step()
+def evaluate(task: Path, hits: Path, out: Output, *, system: str, lang: str, set: str) -> str:
+    """Score a search, record its figures, and write det.tsv and judged.tsv, which marks each detection.
+
+    task: a folder with ecf.xml, rttm and kwlist.xml
+    hits: a search folder, a hit table or a kwslist
+    """
+    from local.kws.nist import read_detections
+    from local.kws.reference import Reference
+    from local.kws.twv import score_detections, write_det
+    from utils.files import write_lines
+
+    reference, found = Reference.load(task), read_detections(hits)
+    scores = score_detections(reference, found)
+    write_det(out / "det.tsv", scores)
+    for subset, result in scores.items():
+        record("kws", system, lang, set, "atwv", result.atwv, subset)
+        record("kws", system, lang, set, "mtwv", result.mtwv, subset)
+    summary = f"  {system} {lang} {set}: ATWV " + ", ".join(f"{s.atwv:.3f} {name}" for name, s in scores.items())
+
+    verdicts = zip(found.hits, found.decisions, reference.judge(found.hits), strict=True)
+    detected = [(hit, is_right) for hit, is_detected, is_right in verdicts if is_detected and is_right is not None]
+    rows = ("\t".join([*map(str, hit), str(is_right).lower()]) for hit, is_right in detected)
+    write_lines(out / "judged.tsv", ["query\trecording\tstart\tend\tscore\tchannel\tright", *rows])
+    if unsaid := len(reference.keywords.keywords) - len(reference.counts):
+        false_alarms = sum(hit.query not in reference.counts for hit, _ in detected)
+        record("kws", system, lang, set, "false_alarms_per_unsaid_word", false_alarms / unsaid)
+        summary += f"; {false_alarms} false alarms on {unsaid} words never said"
+    return summary
+
+
+if __name__ == "__main__":
+    evaluate.main()

@@ -1,0 +1,47 @@
+#!/usr/bin/env python3
+from pathlib import Path
+from typing import Annotated
+
+from local.kws.inputs import TIME_TABLES
+from steps.acoustics.settings import FRAME_SECONDS, require_same_features
+from steps.split import Split, Utterances
+from utils.datadir import FEATURES_MAKER
+from utils.files import require_space
+from utils.jobs import Jobs, q
+from utils.stamps import Reads
+from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
+
+
+@step()
+def frames(
+    data: Annotated[Path, Reads(*FEATURES_MAKER, *TIME_TABLES, "feats.scp", "utt2spk")],
+    model: Path,
+    out: Output,
+    *,
+    speaker_vectors: Path | None = None,
+    keep: int = 64,
+    nj: JobCount = None,
+    cmd: Cmd = LOCAL,
+) -> None:
+    """Store a chain model's best outputs at every frame, against which a detector checks its candidates.
+
+    speaker_vectors: the data's speaker vectors, for a model that was trained with them
+    keep: how many pdfs a frame keeps, at three bytes each
+    """
+    from local.kws.indexing import finish_frames
+    from local.kws.store import Batch, lay_out, save_arrays
+
+    require_same_features(data, model)
+    shift, tmp = FRAME_SECONDS * int((model / "frame_subsampling_factor").read_text()), scratch()
+    batch = Batch(tmp / "batch", shift)
+    save_arrays(batch.folder, lay_out(data, shift))
+    require_space(out, 2 * 3 * keep * int(batch["first_frames"][-1]), "the network's outputs")
+    split = Split.write(Utterances.load(data), tmp, nj, by_speaker=False)
+    vectors = f"--speaker-vectors {q(speaker_vectors)}" if speaker_vectors else ""
+    arguments = f"{q(model)} {split / 'feats.scp'} {q(batch.folder)} {shift} {keep} {split / 'part'}"
+    Jobs(cmd, out).run("frames", f"python -m local.kws.frames_job {vectors} {arguments}", split.nj)
+    finish_frames([Batch(part, shift) for part in split.files("part")], batch, model, out)
+
+
+if __name__ == "__main__":
+    frames.main()

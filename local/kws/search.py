@@ -1,0 +1,57 @@
+#!/usr/bin/env python3
+from pathlib import Path
+
+from local.kws.inputs import IndexFolder
+from utils.errors import UserError
+from utils.step import LanguageCode, Output, step
+
+
+@step()
+def search(
+    keywords: Path,
+    index: IndexFolder,
+    out: Output,
+    *,
+    lang: LanguageCode,
+    units: Path | None = None,
+    lexicon: Path | None = None,
+    max_hits: int = 1000,
+) -> str:
+    """Search an index exactly, and write hits.tsv with each hit's posterior. By default its units are words.
+
+    keywords: NIST's kwlist, or a word or a phrase on each line
+    units: the inventory of a subword index; a keyword is searched under each of its segmentations
+    lexicon: a word inventory; the keywords' pronunciations are then searched in the index's phones
+    max_hits: the most hits for a keyword
+    """
+    from local.fusion.hits import HITS_FILE, write_hits
+    from local.kws.exact import search_exact
+    from local.kws.keywords import read_keywords
+    from local.kws.queries import Ways, report_unsearchable, spellings
+    from local.kws.store import Index
+    from utils.language import load_language
+
+    def whole(word: str) -> list[list[str]]:
+        return [[word]]
+
+    ways: Ways = whole
+    if (units and lexicon) or max_hits < 1:
+        raise UserError("give --units or --lexicon, not both, and a --max-hits of 1 or more")
+    if units:
+        from local.subwords.inventory import load_inventory
+
+        ways = load_inventory(units).segmentations
+    elif lexicon:
+        from steps.lexicon.pronouncer import load_pronouncer
+
+        ways = load_pronouncer(lexicon).pronounce
+    wanted, opened, level = read_keywords(keywords).keywords, Index.open(index), "phones" if lexicon else "units"
+    spelt = spellings([keyword.text for keyword in wanted], load_language(lang), ways, opened.symbols(level))
+    report_unsearchable(wanted, spelt, out)
+    hits = search_exact(opened, level, [keyword.id for keyword in wanted], spelt, max_hits)
+    write_hits(out / HITS_FILE, hits)
+    return f"  {len(hits)} hits for {len(wanted)} keywords"
+
+
+if __name__ == "__main__":
+    search.main()

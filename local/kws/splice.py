@@ -1,0 +1,128 @@
+"""Checks a candidate against the network's outputs: how would a decode's best path fare with the keyword spliced in?
+
+The splice pays for the keyword's fit to the frames, and for starting or ending where the decode sees no word
+boundary. It saves what the words that it displaces cost. So a keyword loses inside a longer word, and wins against a
+jumble of short ones.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from local.kws.matches import Ints, Matches, Reals
+from local.kws.queries import Spelling
+from local.kws.store import Batch
+from local.kws.track import BOUNDARY, CONFIDENCE, COST, DEFICIT_STEPS_PER_NAT, PDF_HIGH, PDF_LOW, STEPS_PER_NAT
+
+# How many frames the splice's ends may lie from the candidate's.
+SLACK = 5
+# A pdf that was not kept is taken to be this far behind the last that was.
+UNKEPT_PENALTY = 1.0
+MAX_BOUNDARY_COST = 6.0
+MEASURES = (
+    "gain", "start_boundary", "end_boundary", "inner_boundary", "rival_cost", "rival_doubt", "fit", "worst_phone",
+    "first_phone", "last_phone", "frames",
+)  # fmt: skip
+
+
+def state_pdfs(spelt: Sequence[Spelling], pdfs: NDArray[np.int32]) -> tuple[Ints, Ints]:
+    """The pdfs that each state may use, and where each state's begin. A phone has two: its first frame, and the rest.
+
+    A word's first phone may follow any phone, and silence may follow its last, if another word comes.
+    """
+    after_any = [[np.unique(pdfs[:, phone, k]).tolist() for k in (0, 1)] for phone in range(len(pdfs))]
+    table, states = pdfs.tolist(), list[list[int]]()
+    for words in spelt:
+        for number, word in enumerate(words):
+            if number:
+                states[-1] = states[-1] + after_any[0][0] + after_any[0][1]
+            states += after_any[word[0]]
+            states += [[pdf] for left, phone in pairwise(word) for pdf in table[left][phone]]
+    return np.array([pdf for state in states for pdf in state], np.int64), np.cumsum([0, *map(len, states)])
+
+
+def splice(candidates: Matches, offsets: Ints, states: tuple[Ints, Ints], frames: Batch, rival: Batch) -> Reals:
+    """A row of MEASURES for each candidate. `offsets` are the patterns'."""
+    row = frames.utterance_at((candidates.start + candidates.end) // 2)
+    first = frames["first_frames"][row]
+    stop = first + np.ceil(frames["durations"][row] / frames.frame_seconds - 0.8).astype(np.int64)
+    low, high = np.maximum(candidates.start - SLACK, first), np.minimum(candidates.end + SLACK, stop)
+    stored = frames["best_pdfs"], frames["deficits"], rival["track"]
+    return _splice(*candidates[:3], low, np.maximum(high, low + 1), offsets, *states, *stored)
+
+
+@njit(cache=True)
+def _splice(
+    patterns: Ints,
+    starts: Ints,
+    ends: Ints,
+    lows: Ints,
+    highs: Ints,
+    offsets: Ints,
+    pdfs: Ints,
+    pdf_offsets: Ints,
+    best_pdfs: NDArray[np.uint16],
+    deficits: NDArray[np.uint8],
+    track: NDArray[np.uint8],
+) -> Reals:
+    measures = np.zeros((len(patterns), len(MEASURES)))
+    stored = np.full(1 << 16, 255, np.uint8)
+    for row, pattern in enumerate(patterns):
+        low, length = lows[row], highs[row] - lows[row]
+        first_state, phones = 2 * offsets[pattern], offsets[pattern + 1] - offsets[pattern]
+        fit, rival = np.empty((length, 2 * phones)), np.empty(length)
+        for t in range(length):
+            for k in range(best_pdfs.shape[1]):
+                stored[best_pdfs[low + t, k]] = deficits[low + t, k]
+            floor = -(deficits[low + t, -1] / DEFICIT_STEPS_PER_NAT) - UNKEPT_PENALTY
+            pdf = track[low + t, PDF_LOW] + 256 * track[low + t, PDF_HIGH]
+            rival[t] = max(-(stored[pdf] / DEFICIT_STEPS_PER_NAT), floor)
+            for state in range(2 * phones):
+                fit[t, state] = floor
+                for at in range(pdf_offsets[first_state + state], pdf_offsets[first_state + state + 1]):
+                    fit[t, state] = max(fit[t, state], -(stored[pdfs[at]] / DEFICIT_STEPS_PER_NAT))
+            for k in range(best_pdfs.shape[1]):
+                stored[best_pdfs[low + t, k]] = 255
+        _measure(fit, rival, track[low - 1 : low + length], starts[row] - low, ends[row] - low, measures[row])
+    return measures
+
+
+@njit(cache=True)
+def _measure(fit: Reals, rival: Reals, track: NDArray[np.uint8], start: int, end: int, measures: Reals) -> None:
+    """Viterbi. `track` begins a frame early, for the boundary before the first."""
+    length, phones = len(fit), fit.shape[1] // 2
+    score, enters = np.full(phones, -np.inf), np.zeros((length, phones), np.bool_)
+    best, last = -np.inf, -1
+    for t in range(length):
+        saved = track[t + 1, COST] / STEPS_PER_NAT - rival[t]
+        opening = -min(track[t, BOUNDARY] / STEPS_PER_NAT, MAX_BOUNDARY_COST) if t <= start + SLACK else -np.inf
+        for k in range(phones - 1, -1, -1):
+            entering, staying = (score[k - 1] if k else opening) + fit[t, 2 * k], score[k] + fit[t, 2 * k + 1]
+            enters[t, k], score[k] = entering >= staying, max(entering, staying) + saved
+        closed = score[phones - 1] - min(track[t + 1, BOUNDARY] / STEPS_PER_NAT, MAX_BOUNDARY_COST)
+        if t + 1 >= min(end - SLACK, length) and closed > best:
+            best, last = closed, t
+    if last < 0:
+        measures[0] = -np.inf
+        return
+
+    t, k = last, phones - 1
+    gain = phone_gain = worst = last_gain = first_gain = total_fit = cost = doubt = 0.0
+    inner = 255.0
+    while k >= 0:
+        own = fit[t, 2 * k + (not enters[t, k])]
+        phone_gain, total_fit = phone_gain + own - rival[t], total_fit + own
+        cost, doubt = cost + track[t + 1, COST], doubt + track[t + 1, CONFIDENCE]
+        if enters[t, k]:
+            last_gain = phone_gain if k == phones - 1 else last_gain
+            inner = min(inner, track[t, BOUNDARY]) if k else inner
+            gain, worst, first_gain, phone_gain, k = gain + phone_gain, min(worst, phone_gain), phone_gain, 0.0, k - 1
+        t -= 1
+    frames, nat = last - t, 1 / STEPS_PER_NAT
+    boundaries = nat * track[t + 1, BOUNDARY], nat * track[last + 1, BOUNDARY], nat * inner
+    rest = nat * cost, nat * doubt / frames, total_fit / frames, worst, first_gain, last_gain, float(frames)
+    for column, value in enumerate((gain, *boundaries, *rest)):
+        measures[column] = value

@@ -1,0 +1,84 @@
+"""Learns a detector from a development set."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from local.kws.confusions import learn_confusions
+from local.kws.detector import Detector
+from local.kws.evidence import Archive
+from local.kws.features import features
+from local.kws.fuzzy import Confusions
+from local.kws.keywords import Keyword, KeywordList
+from local.kws.matches import Reals
+from local.kws.nist import Excerpt, Lexeme
+from local.kws.reference import NOT_WORDS, Reference, follows
+from steps.lexicon.pronouncer import Pronouncer
+from utils.errors import UserError
+from utils.language import TAGS
+
+MAX_WORDS, MAX_PHRASES = 1500, 200
+# Common words would swamp the rest, and are not what people look for.
+MAX_OCCURRENCES = 10
+LEAST_EXAMPLES = 5
+INVERSE_PENALTY = 0.3
+
+
+def practice_queries(lexemes: Sequence[Lexeme]) -> list[str]:
+    """Words and two-word phrases of the set itself, so that the detector owes nothing to any one keyword list."""
+
+    def is_word(lexeme: Lexeme) -> bool:
+        return lexeme.kind not in NOT_WORDS and lexeme.word not in TAGS
+
+    def sample(counts: Counter[str], size: int) -> list[str]:
+        rare = [text for text, count in counts.items() if count <= MAX_OCCURRENCES] or list(counts)
+        return random.Random(0).sample(rare, min(size, len(rare)))
+
+    ordered = sorted(lexemes)
+    pairs = (f"{a.word} {b.word}".lower() for a, b in pairwise(ordered) if is_word(a) and is_word(b) and follows(a, b))
+    return sample(Counter(x.word.lower() for x in ordered if is_word(x)), MAX_WORDS) + sample(
+        Counter(pairs), MAX_PHRASES
+    )
+
+
+def phone_confusions(archive: Archive, lexemes: Sequence[Lexeme], pronouncer: Pronouncer) -> list[Confusions]:
+    words = sorted({lexeme.word for lexeme in lexemes}.difference(TAGS))
+    spelt = zip(words, archive.spell(words, pronouncer), strict=True)
+    phones_of = {word: [phone for part in several[0] for phone in part] for word, several in spelt if several}
+    return [learn_confusions(index, lexemes, phones_of) for index in archive.indexes]
+
+
+def fit(examples: Sequence[dict[str, Reals]], is_right: Sequence[bool]) -> dict[str, float]:
+    """Logistic regression on standardised features, with the standardisation folded into the weights."""
+    if min(sum(is_right), len(is_right) - sum(is_right)) < LEAST_EXAMPLES:
+        raise UserError(
+            f"a detector learns from {LEAST_EXAMPLES} right and {LEAST_EXAMPLES} wrong candidates at least, and this "
+            f"set gives {sum(is_right)} and {len(is_right) - sum(is_right)}: are the references those of this audio?"
+        )
+    columns = {name: np.concatenate([group[name] for group in examples]) for name in examples[0]}
+    table = np.array(list(columns.values())).T
+    mean, spread = table.mean(axis=0), np.maximum(table.std(axis=0), 0.01)
+    model = LogisticRegression(C=INVERSE_PENALTY, solver="newton-cholesky").fit((table - mean) / spread, is_right)
+    slopes = model.coef_[0] / spread
+    weights = dict(zip(columns, slopes.tolist(), strict=True))
+    weights["bias"] += float(model.intercept_[0] - slopes @ mean)
+    return weights
+
+
+def train_detector(
+    archive: Archive, excerpts: list[Excerpt], lexemes: list[Lexeme], pronouncer: Pronouncer
+) -> Detector:
+    confusions = phone_confusions(archive, lexemes, pronouncer)
+    queries = {text: text for text in practice_queries(lexemes)}
+    truth = Reference(excerpts, lexemes, KeywordList([Keyword(*query) for query in queries.items()]))
+    examples, is_right = [], []
+    for candidates, evidence in archive.evidence(queries, pronouncer, confusions):
+        verdicts = truth.judge(candidates)
+        scored = np.array([verdict is not None for verdict in verdicts], bool)
+        examples.append({name: values[scored] for name, values in features(evidence).items()})
+        is_right += [verdict for verdict in verdicts if verdict is not None]
+    return Detector(archive.kinds, confusions, fit(examples, is_right))
