@@ -131,7 +131,7 @@ def read_language(code: str, path: Path) -> Language:
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path}: {error}") from None
     if (found := settings.pop("format", LANGUAGE_FORMAT)) != LANGUAGE_FORMAT:
-        raise UserError(f"{path} has format {found}, and this polyspot reads format {LANGUAGE_FORMAT}")
+        raise UserError(f"{path} has format {found!r}, and this polyspot reads format {LANGUAGE_FORMAT}")
 
     def problem(key: str, cause: str) -> UserError:
         number = next((f":{number}" for number, line in lines.items() if line.lstrip(" \t[\"'").startswith(key)), "")

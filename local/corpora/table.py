@@ -117,6 +117,8 @@ def parse_times(start: str, end: str, where: str, problems: Problems) -> tuple[f
 
     if not start and not end:
         return None, None
+    if not start:
+        problems.note("an end but no start, so taken from 0", where)
     return seconds(start) or 0.0, None if re.fullmatch(r"[-−]1([.,]0*)?", end) else seconds(end)
 
 

@@ -1,5 +1,6 @@
 """The tags that corpora put in transcripts, reduced to the two that the models know."""
 
+import html
 import re
 
 from utils.words import NOISE, UNKNOWN
@@ -14,11 +15,13 @@ NOISES = {
 }  # fmt: skip
 SILENCES = {"sil", "silence", "no-speech", "s", "/s", "eps", "male-to-female", "female-to-male"}
 MEANINGS = dict.fromkeys(UNKNOWN_SPEECH, UNKNOWN) | dict.fromkeys(NOISES, NOISE) | dict.fromkeys(SILENCES, "")
+_ENTITY = re.compile(r"&#?\w{1,10};")
 _TAG = re.compile(r"<(/?[\w-]+)>|(?<!\S)\[([\w-]+)\](?!\S)|(?<!\S)!(SIL)\b|\(\(\s*\)\)")
 
 
 def reduce_tags(text: str) -> tuple[str, list[str]]:
     """The text with its known tags replaced, and the others that look like tags and will be read as words."""
+    text = _ENTITY.sub(lambda found: html.unescape(found[0]), text)
     others = []
 
     def meaning(found: re.Match[str]) -> str:

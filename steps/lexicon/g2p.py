@@ -146,7 +146,7 @@ def _search(
                     parents[step + 1, slot], chosen[step + 1, slot] = parent, token
     paths = np.zeros((BEAM, steps), np.int64)
     for rank in range(BEAM):
-        slot = np.argmax(scores[steps])
+        slot = int(np.argmax(scores[steps]))
         if scores[steps, slot] == -np.inf:
             return paths[:rank]
         scores[steps, slot] = -np.inf

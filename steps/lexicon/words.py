@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-from steps.lexicon.dictionary import SPECIAL_WORD, SYLLABLE_BREAK, Dictionary, read_dictionary
+from steps.lexicon.dictionary import (
+    SPECIAL_WORD,
+    SYLLABLE_BREAK,
+    WORDS_THAT_SHOW_EVERY_PHONE,
+    Dictionary,
+    read_dictionary,
+)
 from steps.lexicon.ipa import Phones, is_ipa
 from steps.lexicon.phone_set import PhoneSet, common_phones, read_phone_set
 from steps.lexicon.pronouncer import Pronouncer, write_lexicon
@@ -17,8 +23,6 @@ from utils.problems import Problems
 from utils.stamps import Reads
 from utils.step import LanguageCode, Output, say, step
 
-# A smaller dictionary is a list of corrections, and need not show every phone of its language.
-WORDS_THAT_SHOW_EVERY_PHONE = 300
 MAX_REPLACEMENTS_SHOWN = 30
 
 

@@ -50,6 +50,7 @@ def kaldi_directory(**tables):
         CLEAN + CLEAN.partition("\n")[0],
         CLEAN.replace("Ano, ne", '"Ano\u00a0ne').replace("kůň", 'ků\u200bň"'),
         CLEAN.replace("Ano, ne", '"Ano," ne'),
+        CLEAN.replace("Ano, ne", "&quot;Ano&nbsp;ne"),
         'Audio\nMy audio, 2020,,\n"Text", ID ,Speaker,Audio File,notes\n'
         '"Ano,\n""ne""",1_2,zoe,.\\a.wav\nkůň,13_1,adam,b.wav,x',
     ],

@@ -75,7 +75,10 @@ def test_a_rare_phone_joins_its_neighbour():
         ";;; comment\n!SIL SIL\n<UNK> SPN\n<s>\n#0 #0\n"
         "ANO a n o # yes\nNE n e\nNE(2) n é\nne. e n\nKŮŇ k ú ň\nano a n o\n",
         "ano\t0.99\t0.1\ta n o\nne 1.0 n e\nne\t1\tn é\nku\u030an\u030c\t/ˈk ú ň/\n",
-        'My words,\nWord,Pronunciation\n"ano","a n o"\nne,n e,n é\n,\nkůň,k,ú,ň\n',
+        'My words,\nWord,Pronunciation\n"ano","a n o"\nne,n e,n é\n,\nkůň,k ú ň\n',
+        "ano;a;n;o\nne;n;e;\nne;n;é;\nkůň;k;ú;ň\n",
+        "Note\tIPA\tWord\nvery common\ta n o\tano\n\tn e\tne\n\tn é\tne\n\tk ú ň\tkůň\n",
+        "ano\ta n o\t120\nne\tn e\tn é\tADV\nkůň\tk ú ň\t3\n",
         "ano a_B n_I o_E\nne n_B e_E\nne n_B é_E\nkůň k_B ú_I ň_E\n",
     ],
 )
