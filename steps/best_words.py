@@ -9,8 +9,6 @@ from utils.jobs import Jobs, q
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, Output, scratch, step
 
-PRUNING_BEAM = 5
-
 
 @step()
 def best_words(
@@ -30,8 +28,7 @@ def best_words(
     decode = Decode.load(lattices)
     Jobs(cmd, out).run(
         "mbr",
-        f"""{decode.read()} | {Weights.load(weights).apply()} | lattice-prune --beam={PRUNING_BEAM} ark:- ark:- |
-          {decode.align_words()} |
+        f"""{decode.posterior_lattices(Weights.load(weights))} |
           lattice-to-ctm-conf --frame-shift={decode.frame_seconds} --confidence-digits=4 ark:- {q(scratch())}/$JOB""",
         decode.nj,
     )

@@ -3,6 +3,7 @@ import filecmp
 from pathlib import Path
 
 from steps.acoustics.settings import FRAME_SECONDS, require_same_features
+from steps.chain.model_folder import require_same_extractor
 from steps.decoding.lattices import Decode
 from steps.decoding.search import Beams, chain_search, gmm_search
 from steps.split import Split, Utterances
@@ -46,6 +47,7 @@ def decode(
         each.save()
     beams = Beams(beam, lattice_beam, max_active)
     if is_chain:
+        require_same_extractor(speaker_vectors, model)
         vectors = f"--speaker-vectors {q(speaker_vectors)}" if speaker_vectors else ""
         outputs = f"python -m steps.chain.infer {vectors} {q(model)} {split / 'feats.scp'}"
         script = chain_search(outputs, split, decodes, beams)

@@ -39,6 +39,9 @@ def tune(
     if not any(references.values()):
         raise UserError(f"{data} has no words to tune on")
     decode, tmp = Decode.load(lattices), q(scratch())
+    if decode.is_combined:
+        Weights(1.0, 0.0).save(out)
+        return "  combined lattices keep their systems' weights"
     write_lines(scratch() / "utterances", references)
     grid = [Weights(lm_weight, penalty) for lm_weight in LM_WEIGHTS for penalty in WORD_PENALTIES]
     jobs = Jobs(cmd, out)

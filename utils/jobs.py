@@ -31,10 +31,21 @@ class Jobs:
     cmd: str
     out: Path
 
-    def run(self, name: str, script: str, nj: int = 1, *, threads: int = 1, gpus: int = 0, at_once: int = 0) -> None:
+    def run(
+        self,
+        name: str,
+        script: str,
+        nj: int = 1,
+        *,
+        threads: int = 1,
+        gpus: int = 0,
+        at_once: int = 0,
+        quiet: bool = False,
+    ) -> None:
         """Run a bash script `nj` times, with $JOB counting from 1. Any failure in a pipe fails the job.
 
         The script travels in a file, which every launcher passes on without a second round of quoting.
+        `quiet` is for a step that reports these jobs' progress itself.
         """
         script = "\n".join(line.strip() for line in script.strip().splitlines())
         path = self.out / "log" / f"{name}.sh"
@@ -46,7 +57,7 @@ class Jobs:
         launcher, *launcher_options = shlex.split(self.cmd)
         request = parse_request(launcher_options + arguments if launcher == LOCAL else arguments)
         if launcher == LOCAL:
-            run_here(request, Progress(name, nj).update)
+            run_here(request, (lambda done: None) if quiet else Progress(name, nj).update)
         elif status := subprocess.call([launcher, *launcher_options, *arguments], close_fds=False):
             failed = next((task for task in request.tasks if not has_succeeded(request.log_of(task))), 1)
             raise JobError(request.log_of(failed), request.shell_line(failed), status)

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # What run.sh needs besides its stages: flags, the work directory, and the `stage` test.
 # A setting is a line `name=value  # help` in conf/settings.sh or a recipe's run.sh. Help that starts with PATH: marks
 # a path, which is made absolute, since the stages run inside the work directory.
@@ -40,8 +40,9 @@ read_flags() {
       *) fail "unexpected argument $1; --help lists the flags" ;;
     esac
     name=${name#--} && name=${name//-/_}
-    [[ $name =~ ^[a-z0-9_]+$ ]] && line=$(settings_lines | grep "^$name=") ||
+    if [[ ! $name =~ ^[a-z0-9_]+$ ]] || ! line=$(settings_lines | grep "^$name="); then
       fail "there is no flag --${name//_/-}; --help lists them"
+    fi
     if [[ ${!name} =~ ^(true|false)$ && ! $value =~ ^(true|false)$ ]]; then
       fail "--${name//_/-} takes true or false"
     fi

@@ -60,6 +60,8 @@ class Reads:
         """`own_step` is the step that asks, where it writes into its own input."""
         if not path.exists():
             raise UserError(f"{path} does not exist")
+        if not (path.is_dir() or path.is_file()):
+            raise UserError(f"{path} is a pipe or a device, and a step reads its inputs twice: give it a file")
         stamps = (path if (path / STAMPS).exists() else path.parent) / STAMPS
         for unfinished in stamps.glob("*.started"):
             if unfinished.stem != own_step and self._needs(stamps, unfinished.stem):

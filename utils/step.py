@@ -109,6 +109,9 @@ class Step(Generic[P]):
         out: Path = call.arguments[out_name]
         is_guest = any(isinstance(mark, Reads) for mark in marks[out_name])
         recipe = self._recipe(call.arguments, marks, out)
+        # A step that another one calls speaks only to its caller's log.
+        is_nested = _running.get(None) is not None
+        announce = _log if is_nested else functools.partial(print, file=sys.stderr, flush=True)
         with _locked(out):
             if is_guest:
                 (out / STAMPS / f"{self.name}.guest").touch()
@@ -116,13 +119,13 @@ class Step(Generic[P]):
             reason = _why_redo(recipe, stamp, out) if stamp else None
             if stamp and not reason:
                 (out / STAMPS / f"{self.name}.started").unlink(missing_ok=True)
-                print(f"{self.name}: {out} is up to date", file=sys.stderr)
+                announce(f"{self.name}: {out} is up to date")
             else:
-                print(f"{self.name}: {out}" + (f" again, because {reason}" if reason else ""), file=sys.stderr)
+                announce(f"{self.name}: {out}" + (f" again, because {reason}" if reason else ""))
                 stamp = self._run(lambda: self.function(*args, **kwargs), recipe, stamp, out)
-        if stamp.summary:
+        if stamp.summary and not is_nested:
             print(stamp.summary, flush=True)
-        results.publish(stamp.results, 0.0 if _running.get(None) else stamp.seconds)
+        results.publish(stamp.results, 0.0 if is_nested else stamp.seconds)
 
     def _recipe(self, arguments: dict[str, Any], marks: dict[str, list[Any]], out: Path) -> Recipe:
         recipe = Recipe(self.version, {}, {})

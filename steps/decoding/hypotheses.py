@@ -4,20 +4,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from utils.ctm import Placements, TimedWord, join_units, read_ctm, write_ctm
-from utils.datadir import read_optional_table, read_table, write_table
+from utils.datadir import read_table, write_table
 
 
 def write_hypotheses(data: Path, tokens: Mapping[str, Sequence[TimedWord]], out: Path) -> None:
-    """Every utterance gets a line. A pooled set also gets `text.<lang>`, under the ids that it was pooled from."""
+    """Every utterance gets a line."""
     words = {utterance: list(join_units(tokens.get(utterance, []))) for utterance in read_table(data / "utt2spk")}
     text = {utterance: " ".join(timed.word for timed in words[utterance]) for utterance in words}
     write_ctm(out / "tokens.ctm", tokens)
     write_ctm(out / "ctm", words, Placements(data))
     write_table(out / "text", text)
-    languages = read_optional_table(data / "utt2lang")
-    for lang in set(languages.values()):
-        own = {u.removeprefix(f"{lang}-"): line for u, line in text.items() if languages[u] == lang}
-        write_table(out / f"text.{lang}", own)
 
 
 def read_tokens(folder: Path) -> dict[str, list[TimedWord]]:

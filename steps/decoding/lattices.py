@@ -13,6 +13,7 @@ from utils.jobs import q
 
 DECODE_FORMAT = WEIGHTS_FORMAT = 1
 CHAIN_ACOUSTIC_FACTOR = 10
+PRUNING_BEAM = 5
 
 
 @dataclass(frozen=True)
@@ -42,17 +43,21 @@ class Decode:
     model: Path
     frame_seconds: float
     nj: int
+    # Combined lattices are weighted and word-aligned already. Doing either again would unbalance their systems.
+    is_combined: bool = False
 
     def save(self) -> None:
         write_job_count(self.folder, self.nj)
         content = {"graph": str(self.graph), "model": str(self.model), "frame_seconds": self.frame_seconds}
-        write_versioned(self.folder / "decode.json", DECODE_FORMAT, content)
+        write_versioned(self.folder / "decode.json", DECODE_FORMAT, content | {"combined": self.is_combined})
 
     @classmethod
     def load(cls, folder: Path) -> "Decode":
         content = read_versioned(folder / "decode.json", DECODE_FORMAT)
         graph, model = Path(content["graph"]), Path(content["model"])
-        return cls(folder, graph, model, content["frame_seconds"], read_job_count(folder))
+        return cls(
+            folder, graph, model, content["frame_seconds"], read_job_count(folder), content["combined"]
+        )
 
     def tokens(self) -> dict[str, str]:
         """The token of each word number, as Kaldi's programs print it."""
@@ -68,6 +73,13 @@ class Decode:
     def write(self) -> str:
         """A filter that stores the current job's lattices."""
         return f"gzip -1 >{q(self.folder)}/lat.$JOB.gz"
+
+    def posterior_lattices(self, weights: Weights) -> str:
+        """A command that writes the current job's lattices weighted, pruned and word-aligned."""
+        if self.is_combined:
+            return self.read()
+        prune = f"lattice-prune --beam={PRUNING_BEAM} ark:- ark:-"
+        return f"{self.read()} | {weights.apply()} | {prune} | {self.align_words()}"
 
     def align_words(self) -> str:
         """A filter after which each arc spans exactly one token."""

@@ -14,7 +14,7 @@ MAX_TOKENS = 10_000  # sclite's time and memory grow with the square of an utter
 
 def edit_operations(references: Sequence[Sequence[str]], hypotheses: Sequence[Sequence[str]]) -> list[str]:
     """For each pair, a letter for each aligned position: Correct, Substitution, Deletion or Insertion."""
-    if (longest := max(map(len, [*references, *hypotheses]))) > MAX_TOKENS:
+    if (longest := max(map(len, [*references, *hypotheses]), default=0)) > MAX_TOKENS:
         raise UserError(f"an utterance of {longest:,} tokens is past the limit of {MAX_TOKENS:,}: score it in segments")
     # sclite sees only numbers, since it reads brackets and slashes as markup and folds case bytewise.
     numbers: dict[str, int] = {}

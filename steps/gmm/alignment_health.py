@@ -9,12 +9,14 @@ import kaldi_native_io
 import numpy as np
 from numpy.typing import NDArray
 
+from steps.acoustics.filter_bank import speech_frames
 from steps.lang.symbols import NOISE_PHONE, SILENCE_PHONE, read_phones
 from steps.split import read_job_count
 from utils.datadir import read_optional_table, read_table
 from utils.jobs import q
 
 OVERLONG_FRAMES = 50
+LOUD_BELOW_PEAK_DB = 10.0  # louder than reverberation gets
 
 
 @dataclass
@@ -55,9 +57,9 @@ def health_by_language(data: Path, lattices: Path) -> dict[str, Health]:
     languages = read_optional_table(data / "utt2lang") or dict.fromkeys(read_table(data / "utt2spk"), "all")
     health = {lang: Health() for lang in sorted(set(languages.values()))}
     numbers = read_phones(lattices)
-    with kaldi_native_io.RandomAccessFloatVectorReader(f"scp:{data}/vad.scp") as vad:
+    with kaldi_native_io.RandomAccessFloatMatrixReader(f"scp:{data}/feats.scp") as features:
         for utterance, phones in _phone_lengths(lattices):
-            loud = vad[utterance] > 0
+            loud = speech_frames(features[utterance], LOUD_BELOW_PEAK_DB)
             health[languages.pop(utterance)].add(phones, loud, numbers[SILENCE_PHONE], numbers[NOISE_PHONE])
     for utterance, lang in languages.items():
         health[lang].unaligned.append(utterance)

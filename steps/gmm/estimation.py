@@ -45,6 +45,7 @@ class Estimation:
     split: Split
     lang: Path
     out: Path
+    keep_variances: bool = False
 
     @property
     def mdl(self) -> str:
@@ -57,12 +58,12 @@ class Estimation:
         self,
         iterations: int,
         gaussians: tuple[int, int],
-        realign_at: Collection[int],
+        realign_at: Collection[int] = (),
         before_update: Callable[[int], None] = lambda iteration: None,
     ) -> str:
         """Grow from the first number of Gaussians to the second, which is reached three quarters of the way."""
         split, progress = self.split, Progress("training", iterations)
-        realign = f"{align(self.mdl, split / 'graphs', split / 'feats')} >{split / 'ali'}\n"
+        realign = f"{align(self.lang, self.mdl, split / 'graphs', split / 'feats')} >{split / 'ali'}\n"
         accumulate = f"gmm-acc-stats-ali {self.mdl} ark:{split / 'feats'} ark,s,cs:{split / 'ali'} {split / 'acc'}"
         for iteration in range(1, iterations + 1):
             before_update(iteration)
@@ -71,7 +72,8 @@ class Estimation:
             self.jobs.run(
                 f"update.{iteration}",
                 f"""gmm-sum-accs - {split.every("acc")} |
-                gmm-est --mix-up={target} --power=0.25 --min-gaussian-occupancy=5 {self.mdl} - {self.mdl}""",
+                gmm-est --update-flags={"mwt" if self.keep_variances else "mvwt"} --mix-up={target} --power=0.25 \\
+                  --min-gaussian-occupancy=5 {self.mdl} - {self.mdl}""",
             )
             progress.update(iteration)
         likelihood = re.findall(r"avg like per frame = (\S+)", self.jobs.logs(f"update.{iterations}"))[-1]

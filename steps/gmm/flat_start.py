@@ -11,9 +11,9 @@ from utils.jobs import Jobs, q
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 from utils.words import SILENCE
 
-SAMPLE_HOURS = 0.5
-ITERATIONS = 20
-REALIGN_AT = {2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20}
+SAMPLE_HOURS = 0.7
+ITERATIONS = 10
+REALIGN_AT = {1, 4, 8}
 GAUSSIANS_PER_PHONE = 12
 SHORTEST_SILENCE, LONGEST_SILENCE = 10, 150  # frames
 
@@ -48,21 +48,16 @@ def flat_start(data: TranscribedData, lang: Path, out: Output, *, nj: JobCount =
         raise UserError(f"the audio of {data} is silent")
     frontend.start_model(data, lang, out)
     split, jobs = Split.write(pieces, scratch(), nj), Jobs(cmd, out)
-    estimation = Estimation(jobs, split, lang, out)
+    estimation = Estimation(jobs, split, lang, out, keep_variances=True)
     jobs.run("features", f"{frontend.unadapted_features(data, out, split)} >{split / 'feats'}", split.nj)
     jobs.run(
-        "init",
-        f"""gmm-init-mono --train-feats=ark:{split / "feats"} {q(lang)}/topo {3 * frontend.CEPSTRA} \\
-            {estimation.mdl} {q(out)}/tree""",
+        "baum_welch",
+        f"""gmm-init-mono {q(lang)}/topo {3 * frontend.CEPSTRA} {estimation.mdl} {q(out)}/tree
+        python -m steps.gmm.first_model {q(lang)} {q(split.folder)} {split.nj} {estimation.mdl}""",
     )
-    jobs.run(
-        "align_equal",
-        f"""{estimation.compile_graphs()}
-        align-equal-compiled ark:{split / "graphs"} ark,s,cs:{split / "feats"} ark:{split / "ali"}""",
-        split.nj,
-    )
+    jobs.run("graphs", estimation.compile_graphs(), split.nj)
     phones = len(read_phones(lang))
-    fit = estimation.run(ITERATIONS, (2 * phones, GAUSSIANS_PER_PHONE * phones), REALIGN_AT)
+    fit = estimation.run(ITERATIONS, (4 * phones, GAUSSIANS_PER_PHONE * phones), REALIGN_AT)
     return f"  monophones on {hours_of(sample):.2f} h: {fit}"
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from steps.acoustics.settings import require_same_features
 from steps.gmm import frontend
-from steps.gmm.aligning import ACOUSTIC_SCALE, TRANSITION_SCALES, align, compile_graphs
+from steps.gmm.aligning import ACOUSTIC_SCALE, TRANSITION_SCALES, align, compile_graphs, favouring_silence
 from steps.lang.symbols import require_same_phones
 from steps.split import Split, Utterances, write_job_count
 from utils.datadir import TranscribedData, read_table, write_table
@@ -14,7 +14,7 @@ from utils.jobs import Jobs, q
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 
 ADAPTATION_FRAMES = 6000  # a minute of each speaker fixes a transform well enough
-SEARCH = "--beam=16 --lattice-beam=12 --max-active=2500 --allow-partial=false --word-determinize=false"
+SEARCH = "--beam=14 --lattice-beam=10 --max-active=1000 --allow-partial=false --word-determinize=false"
 
 
 def choose_adaptation_text(utterances: Utterances, split: Split) -> None:
@@ -45,14 +45,15 @@ def lattices(
         choose_adaptation_text(utterances, split)
         first = frontend.unadapted_model(out)
         script += f"""
-            {compile_graphs(lang, tree, first, split, text="adaptation.int")} | {align(first, "-", stored)} |
+            {compile_graphs(lang, tree, first, split, text="adaptation.int")} | {align(lang, first, "-", stored)} |
               {frontend.estimate_transforms(out, split, stored)}
             {frontend.adapt(split)} <{stored} >{stored}.adapted
             mv {stored}.adapted {stored}
         """
     script += f"""
         {compile_graphs(lang, tree, mdl, split, TRANSITION_SCALES)} |
-          gmm-latgen-faster --acoustic-scale={ACOUSTIC_SCALE} {SEARCH} {mdl} ark:- ark,s,cs:{stored} ark:- |
+          gmm-latgen-faster --acoustic-scale={ACOUSTIC_SCALE} {SEARCH} {favouring_silence(lang, mdl)} \\
+            ark:- ark,s,cs:{stored} ark:- |
           gzip -1 >{q(out)}/lat.$JOB.gz
         rm {stored}
         gunzip -c {q(out)}/lat.$JOB.gz | lattice-best-path --acoustic-scale={ACOUSTIC_SCALE} ark:- ark:/dev/null ark:- |

@@ -18,7 +18,6 @@ Kind = Literal["deltas", "lda_mllt", "sat"]
 
 SAMPLE_HOURS = {"deltas": 0.8, "lda_mllt": 1.2, "sat": 1.8}
 ITERATIONS = 12
-REALIGN_AT = {5, 10}
 TRANSFORM_AT = {3, 7}
 LDA_DIMENSION = 40
 
@@ -152,7 +151,8 @@ def train(
         elif iteration in TRANSFORM_AT and kind == "sat":
             estimate_fmllr(estimation, estimation.mdl, iteration)
 
-    fit = estimation.run(ITERATIONS, (leaves, gaussians), REALIGN_AT, update_transforms)
+    # The source's alignments stay: each further Viterbi pass costs time, and drifts on reverberant speech.
+    fit = estimation.run(ITERATIONS, (leaves, gaussians), before_update=update_transforms)
     if kind == "sat":
         estimate_unadapted_model(estimation, data)
     return f"  {kind} on {hours:.2f} h, up to {leaves} leaves and {gaussians} Gaussians: {fit}"

@@ -13,13 +13,14 @@ from steps.lang.symbols import (
     read_phones,
     write_symbols,
 )
+from steps.lm.one_language import one_language_arcs
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import Jobs, q
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, Output, say, scratch, step
-from utils.words import NOISE, NON_WORDS, SILENCE, UNKNOWN
+from utils.words import NOISE, NON_WORDS, SILENCE, UNKNOWN, untag
 
 NON_WORD_ENTRIES: list[Entry] = [(SILENCE, (SILENCE_PHONE,)), (UNKNOWN, (NOISE_PHONE,)), (NOISE, (NOISE_PHONE,))]
 
@@ -100,7 +101,12 @@ def lang(
     ]
     if lm:
         options = f"--disambig-symbol='#0' --read-symbol-table={q(out)}/words.txt"
-        commands.append(f"gunzip -c {q(lm)}/lm.arpa.gz | arpa2fst {options} - {q(out)}/G.fst")
+        grammar = f"gunzip -c {q(lm)}/lm.arpa.gz | arpa2fst {options} - -"
+        if any(untag(token)[0] for token in tokens):
+            write_lines(scratch() / "one_language", one_language_arcs(tokens))
+            commands.append(f"fstcompile {q(scratch())}/one_language | fstarcsort >{q(scratch())}/one_language.fst")
+            grammar += f" | fsttablecompose - {q(scratch())}/one_language.fst | fstarcsort"
+        commands.append(f"{grammar} >{q(out)}/G.fst")
     Jobs(cmd, out).run("compile", "\n".join(commands))
 
 

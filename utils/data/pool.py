@@ -14,7 +14,7 @@ from utils.datadir import (
 from utils.step import Output, step
 from utils.words import pair_with_languages, tag
 
-NAMES_AN_ID = ("utt2spk", "utt2doc", "segments")
+NAMES_AN_ID = ("utt2spk", "utt2doc", "segments", "utt2perturbation")
 
 
 def _tables(data: Path, segmented: bool) -> dict[str, dict[str, str]]:

@@ -30,8 +30,12 @@ def subset(data: WholeData, out: Output, *, lang: str = "", utterances: Path | N
     if utterances:
         kept &= set(read_table(utterances))
     tables = {name: read_optional_table(data / name) for name in (*AUDIO_TABLES, *UTTERANCE_TABLES, *FEATURE_TABLES)}
-    for name in tables.keys() - {"wav.scp", "reco2file_and_channel", "cmvn.scp"}:
-        tables[name] = {key: value for key, value in tables[name].items() if key in kept}
+    originals = {tables["utt2perturbation"].get(utterance, utterance).split()[0] for utterance in kept}
+    recordings = {tables["segments"].get(utterance, utterance).split()[0] for utterance in originals}
+    keys = {"segments": originals, "wav.scp": recordings, "reco2file_and_channel": recordings}
+    keys["cmvn.scp"] = {tables["utt2spk"][utterance] for utterance in kept}
+    for name, table in tables.items():
+        tables[name] = {key: value for key, value in table.items() if key in keys.get(name, kept)}
     write_tables(out, tables)
     inherit_features([data], out)
 

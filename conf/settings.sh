@@ -1,0 +1,47 @@
+# shellcheck shell=bash disable=SC2034
+# The settings of every recipe, with their defaults. A recipe's run.sh overrides some, and each is also a flag.
+
+stage=0  # the first stage to run
+stop_stage=99  # the last stage to run
+work=  # PATH: the work directory, if not the recipe's work/
+nj=  # jobs in parallel, if not one for each core
+use_gpu=false  # train on GPUs
+tables=false  # also run every other row of the published tables
+langs=  # the languages' codes
+
+band=wide  # NAME or PATH: the features, from conf/features: wide (16 kHz) or narrow (8 kHz)
+speeds="0.9 1.0 1.1"  # the speeds of the training copies
+telephone_share=0  # the share of training copies limited to 4 kHz, for corpora of mixed rates
+
+dictionaries=  # PATH: a folder of <lang>.txt pronunciation dictionaries, in place of eSpeak NG or spelling
+outside_text=  # PATH: a folder of plain text, <lang>.*txt, for the LMs
+wikipedia=  # PATH: a folder of Wikipedia dumps, <lang>wiki*.xml* or <lang>.xml*
+word_counts=  # PATH: a folder of <lang>.txt lists of words with counts
+wordfreq=false  # take outside words from the wordfreq package
+keep_duplicates=false  # let the LMs count a repeated transcript each time
+vocab_size=100000  # the most words in a language's vocabulary
+graph_ngrams=1000000  # the most n-grams in a graph; a larger LM rescores the lattices
+subword_langs=  # the languages that are also recognised in subword units, with an open vocabulary
+subwords=sentencepiece  # how those units are found: sentencepiece or morfessor
+pooled_words=5000  # each language's share of the pooled LM, which is the first pass of language ID
+
+vectors=none  # speaker vectors: none, ivector or xvector
+speaker_corpus=  # PATH: a corpus to train the extractor on, if not the training data
+extractor=  # PATH: a pretrained Kaldi x-vector extractor
+extractor_epochs=  # the extractor's passes over its data, if not the default
+
+engine=torch  # the LF-MMI trainer: torch or nnet3
+network=small  # NAME or PATH: the network, from conf/nnet
+epochs=  # if not the network's own number
+seed=0  # for the network's first weights and the order of its data
+workers=  # processes that train together, if not sized to the machine
+finetune=true  # fine-tune the multilingual model to each language
+finetune_epochs=0.5  # how long
+
+beam=12  # the decoder's beam
+lattice_beam=5  # the lattices' beam
+max_active=2000  # the most states that the decoder keeps
+recogniser=  # MODEL_GRAPH, such as finetuned_open, in place of each language's best on dev
+neural_lm=false  # rescore with a neural LM
+fusion=false  # combine the lattices of the multilingual and the fine-tuned model
+lid=calibrated  # how the language is found: calibrated or mbr

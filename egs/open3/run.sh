@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Czech, Dutch and Malayalam, an hour of real speech each, with outside text.
+set -euo pipefail
+recipe=$(dirname "$(readlink -f "$0")")
+root=$(dirname "$(dirname "$recipe")")
+# shellcheck source=conf/settings.sh
+. "$root/conf/settings.sh"
+
+shared=  # PATH: the folder with corpora/ml-msc, text and wordcounts; README.md says where they come from
+corpus=  # PATH: a folder with the game's three Debian packages or their contents, in place of the download
+langs="cs nl ml"
+subword_langs="cs ml"
+
+adjust_settings() {
+  [ -d "$shared/corpora/ml-msc" ] || fail "--shared must name a folder with corpora/ml-msc: see $recipe/README.md"
+  outside_text=${outside_text:-$shared/text}
+  word_counts=${word_counts:-$shared/wordcounts}
+}
+
+import_corpus() {
+  local/corpora/fillets.py --corpus "$corpus" data/fillets
+  for lang in $langs; do
+    if [ "$lang" = ml ]; then import_tables "$shared/corpora/ml-msc" ml; else
+      import_tables "data/fillets/$lang" "$lang"
+    fi
+  done
+}
+
+# shellcheck source=run.sh
+. "$root/run.sh"

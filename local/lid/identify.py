@@ -1,0 +1,78 @@
+#!/usr/bin/env python3
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+from local.lid.evidence import Evidence, mean_confidence
+from steps.decoding.hypotheses import write_hypotheses
+from utils.datadir import WholeData, read_optional_table, write_table
+from utils.errors import UserError
+from utils.files import write_lines
+from utils.results import record
+from utils.step import Output, step
+
+Method = Literal["calibrated", "mbr", "oracle"]
+
+
+def language_scores(method: Method, evidence: Evidence, truth: dict[str, str], model: Path | None) -> list[list[float]]:
+    utterances = sorted(evidence.speech_seconds)
+    if method == "mbr":
+        return [[mean_confidence(evidence.said(u, lang)) for lang in evidence.langs] for u in utterances]
+    if method == "oracle":
+        if not truth:
+            raise UserError("the oracle needs the data's utt2lang")
+        return [[float(lang == truth[u]) for lang in evidence.langs] for u in utterances]
+    if model is None:
+        raise UserError("--method calibrated needs --model, from local/lid/train.py")
+    from local.lid.calibration import Calibration
+
+    return [list(row) for row in Calibration.load(model).posteriors(evidence, utterances)]
+
+
+def report_errors(
+    truth: dict[str, str], found: dict[str, str], langs: list[str], out: Path, names: tuple[str, str]
+) -> str:
+    confusions = Counter((truth[utterance], found[utterance]) for utterance in found)
+    rows = ([lang, *(confusions[lang, other] for other in langs)] for lang in langs)
+    write_lines(out / "confusion.tsv", ("\t".join(map(str, row)) for row in [["true", *langs], *rows]))
+    method, set_name = names
+    for lang in [*langs, "all"]:
+        wrong = [found[utterance] != its for utterance, its in truth.items() if lang in (its, "all")]
+        record("lid", method, lang, set_name, "error", 100 * sum(wrong) / max(1, len(wrong)))
+    return f"%LID {100 * sum(wrong) / len(wrong):.2f} [ {sum(wrong)} / {len(wrong)} ] {method} {set_name}"
+
+
+@step()
+def identify(
+    data: WholeData,
+    first_pass: Path,
+    passes: list[Path],
+    out: Output,
+    *,
+    langs: str,
+    method: Method = "calibrated",
+    model: Path | None = None,
+    set_name: str = "test",
+) -> str:
+    """Choose each utterance's language, and keep that system's words.
+
+    OUT gets utt2lang, scores.tsv, text and ctm, and confusion.tsv if the data has an utt2lang of its own.
+
+    first_pass: the output of first_pass.py
+    passes: each language's system's words, from steps/best_words.py
+    langs: the language of each pass, separated by spaces
+    method: the scores are posteriors (calibrated), mean word confidences (mbr, as published), or the truth (oracle)
+    model: the output of train.py
+    """
+    evidence, truth = Evidence.load(data, first_pass, passes, langs), read_optional_table(data / "utt2lang")
+    scores = dict(zip(sorted(evidence.speech_seconds), language_scores(method, evidence, truth, model), strict=True))
+    found = {utterance: evidence.langs[row.index(max(row))] for utterance, row in scores.items()}
+    write_table(out / "utt2lang", found)
+    rows = ([utterance, *(f"{score:.4f}" for score in row)] for utterance, row in scores.items())
+    write_lines(out / "scores.tsv", map("\t".join, [["utterance", *evidence.langs], *rows]))
+    write_hypotheses(data, {utterance: evidence.said(utterance, lang) for utterance, lang in found.items()}, out)
+    return report_errors(truth, found, evidence.langs, out, (method, set_name)) if truth and method != "oracle" else ""
+
+
+if __name__ == "__main__":
+    identify.main()

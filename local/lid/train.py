@@ -1,0 +1,23 @@
+#!/usr/bin/env python3
+from pathlib import Path
+
+from local.lid.evidence import Evidence
+from utils.datadir import WholeData, read_table
+from utils.step import Output, step
+
+
+@step()
+def train_lid(data: WholeData, first_pass: Path, passes: list[Path], out: Output, *, langs: str) -> None:
+    """Learn on a pooled dev set how to weigh confidences, speech share and the pooled decode's words.
+
+    first_pass: the output of first_pass.py
+    passes: each language's system's words for the whole set, from steps/best_words.py
+    langs: the language of each pass, separated by spaces
+    """
+    from local.lid.calibration import Calibration
+
+    Calibration.fit(Evidence.load(data, first_pass, passes, langs), read_table(data / "utt2lang")).save(out)
+
+
+if __name__ == "__main__":
+    train_lid.main()

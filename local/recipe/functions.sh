@@ -1,0 +1,77 @@
+# shellcheck shell=bash disable=SC2154
+# The step sequences that run.sh uses more than once. They name things by their folders in the work directory:
+# DATA is under data/ (cs/dev), a MODEL or TREE under exp/chain/, and a GRAPH is a language's lang_<GRAPH>.
+
+# shellcheck source=local/recipe/language_models.sh
+. "$root/local/recipe/language_models.sh"
+# shellcheck source=local/recipe/acoustic_models.sh
+. "$root/local/recipe/acoustic_models.sh"
+# shellcheck source=local/recipe/language_id.sh
+. "$root/local/recipe/language_id.sh"
+# shellcheck source=local/recipe/published_rows.sh
+. "$root/local/recipe/published_rows.sh"
+
+one_of() {
+  local name=$1
+  shift
+  [[ " $* " == *" ${!name} "* ]] || fail "--${name//_/-} takes one of: $*"
+}
+
+# Refuses at once what would otherwise fail hours later.
+check_settings() {
+  local name
+  if declare -F adjust_settings >/dev/null; then adjust_settings; fi
+  [[ $langs =~ ^[a-zA-Z0-9_\ -]*[a-zA-Z][a-zA-Z0-9_\ -]*$ && " $langs " != *" multi "* ]] ||
+    fail "--langs takes language codes, separated by spaces"
+  one_of engine torch nnet3
+  one_of vectors none ivector xvector
+  one_of subwords sentencepiece morfessor
+  one_of lid calibrated mbr
+  [ -f "$band" ] || one_of band wide narrow
+  [ -f "$network" ] || [ -f "$root/conf/nnet/$network.toml" ] || fail "--network $network is no file, nor in conf/nnet"
+  [[ $recogniser =~ ^((multi|finetuned)_(closed|open)(_units)?)?$ ]] ||
+    fail "--recogniser takes multi or finetuned, then _closed or _open, and perhaps _units"
+  [ -z "$extractor" ] || [ "$vectors" = xvector ] || fail "--extractor needs --vectors xvector"
+  [ -z "$speaker_corpus" ] || [ "$vectors" != none ] || fail "--speaker-corpus needs --vectors"
+  if $fusion && ! $finetune; then fail "--fusion true needs --finetune true"; fi
+  for name in dictionaries outside_text wikipedia word_counts speaker_corpus extractor; do
+    [ -z "${!name}" ] || [ -e "${!name}" ] || fail "--${name//_/-} ${!name} does not exist"
+  done
+}
+
+# import_tables FOLDER LANG: imports FOLDER/{train,dev,test}.tsv. With no dev.tsv, dev is held out from train.
+import_tables() {
+  local tables=$1 lang=$2 part
+  if [ -e "$tables/dev.tsv" ]; then
+    local/import_corpus.py --lang "$lang" --role train "$tables/train.tsv" "data/$lang/train"
+    local/import_corpus.py --lang "$lang" "$tables/dev.tsv" "data/$lang/dev"
+  else
+    local/import_corpus.py --lang "$lang" --role train "$tables/train.tsv" "data/$lang/train_and_dev"
+    for part in train dev; do utils/data/hold_out.py --part $part "data/$lang/train_and_dev" "data/$lang/$part"; done
+  fi
+  local/import_corpus.py --lang "$lang" "$tables/test.tsv" "data/$lang/test"
+}
+
+# pool_languages SET
+pool_languages() {
+  # shellcheck disable=SC2046
+  utils/data/pool.py --langs "$langs" $(each_language "data/@/$1") "data/multi/$1"
+}
+
+# make_features BAND DATA
+make_features() {
+  local config=$1
+  [ -f "$config" ] || config=$root/conf/features/$1.toml
+  steps/features.py "${train[@]}" --config "$config" "data/$2"
+}
+
+pooled_sets() {
+  echo dev test
+  if [ -d data/multi/blind ]; then echo blind; fi
+}
+
+held_out_sets() {
+  local set
+  each_language "@/dev @/test"
+  for set in $(pooled_sets); do echo "multi/$set"; done
+}

@@ -1,0 +1,119 @@
+# shellcheck shell=bash disable=SC2154
+# Lexicons, LMs and lang directories. TEXT is closed (the training transcripts) or open (outside text too).
+
+# pronounce LANG WORDS OUT [OPTION...]
+pronounce() {
+  local dictionary=
+  if [ -n "$dictionaries" ] && [ -e "$dictionaries/$1.txt" ]; then dictionary=$dictionaries/$1.txt; fi
+  steps/lexicon/words.py --lang "$1" --dictionary "$dictionary" "${@:4}" "$2" "$3"
+}
+
+# outside_files LANG FORMAT: puts the user's files of that format in the array `files`.
+outside_files() {
+  local file candidates=()
+  case $2 in
+    text) [ -z "$outside_text" ] || candidates=("$outside_text/$1".*txt) ;;
+    wikipedia) [ -z "$wikipedia" ] || candidates=("$wikipedia/$1"wiki*.xml* "$wikipedia/$1".xml*) ;;
+    counts) [ -z "$word_counts" ] || candidates=("$word_counts/$1.txt") ;;
+  esac
+  files=()
+  for file in "${candidates[@]}"; do
+    if [ -f "$file" ]; then files+=("$file"); fi
+  done
+}
+
+# text_sources LANG TEXT: prints the folders that prepare_text makes.
+text_sources() {
+  local format files
+  echo "data/$1/text/transcripts"
+  [ "$2" = open ] || return 0
+  for format in text wikipedia counts; do
+    outside_files "$1" $format
+    if [ ${#files[@]} -gt 0 ]; then echo "data/$1/text/$format"; fi
+  done
+  if $wordfreq; then echo "data/$1/text/wordfreq"; fi
+}
+
+# text_kinds LANG: prints closed, and open if there is outside text. The last is the richest.
+text_kinds() {
+  echo closed
+  if [ "$(text_sources "$1" open)" != "$(text_sources "$1" closed)" ]; then echo open; fi
+}
+
+richest_text() { text_kinds "$1" | tail -n 1; }
+
+has_subwords() { [[ " $subword_langs " == *" $1 "* ]]; }
+
+# graphs LANG: prints the name of each of its graphs for recognition.
+graphs() {
+  local text
+  for text in $(text_kinds "$1"); do
+    echo "$text"
+    if has_subwords "$1"; then echo "${text}_units"; fi
+  done
+}
+
+# prepare_text LANG
+prepare_text() {
+  local source files
+  for source in $(text_sources "$1" open); do
+    case ${source##*/} in
+      transcripts) steps/lm/text.py --lang "$1" --keep-duplicates "$keep_duplicates" "data/$1/train/text" "$source" ;;
+      wordfreq) steps/lm/frequent_words.py --lang "$1" --words "$vocab_size" "$source" ;;
+      *)
+        outside_files "$1" "${source##*/}"
+        steps/lm/text.py --lang "$1" --format "${source##*/}" "${files[@]}" "$source"
+        ;;
+    esac
+  done
+  if [ -n "$outside_text$wikipedia$word_counts" ] && [ "$(richest_text "$1")" = closed ]; then
+    echo "  no outside file is named for $1, so its LM has only the transcripts"
+  fi
+}
+
+# word_lm LANG NAME SOURCE...: makes lm_NAME.
+word_lm() {
+  steps/lm/train.py --dev "data/$1/dev/text" --vocab-size "$vocab_size" --graph-ngrams "$graph_ngrams" \
+    "${@:3}" "data/$1/lm_$2"
+}
+
+# word_lang LANG TEXT: makes lm_TEXT, dict_TEXT and lang_TEXT.
+word_lang() {
+  local home=data/$1
+  # shellcheck disable=SC2046
+  word_lm "$1" "$2" $(text_sources "$1" "$2")
+  if [ "$2" = open ]; then
+    pronounce "$1" "$home/lm_open/vocab.txt" "$home/dict_open" --phones data/multi/phones/phones.txt
+  fi
+  steps/lang/lang.py --lm "$home/lm_$2" data/multi/phones "$home/dict_$2" "$home/lang_$2"
+}
+
+# unit_lang LANG TEXT METHOD NAME: makes segmenter_NAME, units_NAME, lm_NAME and lang_NAME.
+unit_lang() {
+  local home=data/$1 words=data/$1/lm_$2/vocab.txt
+  local/subwords/train.py --method "$3" --lang "$1" --dictionary "$home/dict_$2" "$words" "$home/segmenter_$4"
+  local/subwords/units.py --counts "$words" "$home/segmenter_$4" "$home/dict_$2" "$home/units_$4"
+  # shellcheck disable=SC2046
+  local/subwords/lm.py --dev "$home/dev/text" "$home/units_$4" $(text_sources "$1" "$2") "$home/lm_$4"
+  steps/lang/lang.py --lm "$home/lm_$4" data/multi/phones "$home/units_$4" "$home/lang_$4"
+}
+
+# pool_lexicons TEXT: makes data/multi/dict_TEXT. A language with no outside text gives its closed lexicon.
+pool_lexicons() {
+  local lang lexicons=()
+  for lang in $langs; do
+    if [ "$1" = closed ]; then lexicons+=("data/$lang/dict_closed"); else
+      lexicons+=("data/$lang/dict_$(richest_text "$lang")")
+    fi
+  done
+  steps/lang/pool.py --langs "$langs" "${lexicons[@]}" "data/multi/dict_$1"
+}
+
+# pooled_lang WORDS NAME [LM]: makes data/multi/lang_NAME from WORDS words of each language's lm_LM, or of its richest.
+pooled_lang() {
+  local lang lms=()
+  for lang in $langs; do lms+=("data/$lang/lm_${3:-$(richest_text "$lang")}"); done
+  pool_lexicons open
+  steps/lm/pool.py --langs "$langs" --words "$1" --ngrams $((3 * $1)) "${lms[@]}" "data/multi/lm_$2"
+  steps/lang/lang.py --lm "data/multi/lm_$2" data/multi/phones data/multi/dict_open "data/multi/lang_$2"
+}

@@ -1,0 +1,57 @@
+#!/usr/bin/env python3
+import platform
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+
+from local.report.tables import measured_tables, published_table, time_table
+from utils.cli import run_command
+from utils.files import ROOT, write_lines
+from utils.launch.machine import core_count
+from utils.results import Result, read_results, write_results
+
+
+def gather(stages: Path) -> list[Result]:
+    """A later figure replaces an earlier one of the same name, except that a stage's times add up."""
+    merged: dict[tuple[str, ...], Result] = {}
+    for row in (row for path in sorted(stages.glob("stage*.tsv")) for row in read_results(path)):
+        earlier = merged.get(row[:-1])
+        merged[row[:-1]] = row._replace(value=row.value + earlier.value) if earlier and row.task == "time" else row
+    times = [row.value for row in merged.values() if row.task == "time"]
+    return [*merged.values(), Result("time", "total", "all", "all", "all", "seconds", sum(times))]
+
+
+def headline(rows: Sequence[Result]) -> list[str]:
+    shown = [r for r in rows if r.system.startswith("best") and r.set == "test" and r.metric in ("wer", "atwv")]
+    return [
+        f"  {r.system:<12}{r.language:<5}{r.metric.upper():<5}{r.subset:<4}{r.value:8.2f}"
+        for r in shown
+        if "-" not in r.system
+    ]
+
+
+def results(stages: Path, work: Path, *, title: str) -> None:
+    """Gather the stages' figures into WORK/results.tsv, and write WORK/RESULTS.md from it.
+
+    stages: the folder with each stage's rows
+    title: the recipe's name
+    """
+    write_results(work / "results.tsv", gather(stages))
+    rows = read_results(work / "results.tsv")
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
+    lines = [
+        f"# Results of {title}\n",
+        f"Generated from results.tsv, on {core_count()} cores ({processor[0]}). Weights and systems are chosen on dev. "
+        "docs/stages.md explains the systems' names.\n",
+    ]
+    for table in tomllib.loads((ROOT / "conf/published.toml").read_text(encoding="utf-8"))["table"]:
+        lines += published_table(table, rows)
+    write_lines(work / "RESULTS.md", [*lines, *measured_tables(rows), *time_table(rows)])
+    if summary := headline(rows):
+        print("\nOn the test sets:", *summary, sep="\n")
+    print(f"All figures are in {work.resolve() / 'RESULTS.md'}")
+
+
+if __name__ == "__main__":
+    run_command(results)

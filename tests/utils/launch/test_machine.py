@@ -1,0 +1,60 @@
+import subprocess
+
+import pytest
+
+from utils.errors import UserError
+from utils.files import ROOT
+from utils.jobs import Jobs, q
+from utils.launch.logs import JobError, has_succeeded
+from utils.launch.machine import run_here
+from utils.launch.request import parse_request
+
+
+@pytest.fixture(autouse=True)
+def inside(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_kaldis_command_line_works_and_arguments_stay_text(tmp_path):
+    words = ["printf", "%s,", "task JOB", "$(touch injected)", "it's", "|", "tr", "t", "T", ">", "out.JOB"]
+    subprocess.run([ROOT / "utils/run.py", "--mem", "4G", "JOB=2:3", "log/a.JOB.log", *words], check=True)
+    assert (tmp_path / "out.3").read_text() == "Task 3,$(Touch injecTed),iT's,"
+    assert not (tmp_path / "injected").exists()
+    assert (tmp_path / "log/a.2.log").read_text().startswith("# printf")
+    assert has_succeeded(tmp_path / "log/a.2.log")
+
+
+def test_the_first_failure_ends_the_other_tasks(tmp_path):
+    script = "if [ JOB = 2 ]; then echo ERROR broken; exit 3; fi; sleep 600"
+    with pytest.raises(JobError, match="ERROR broken"):
+        run_here(parse_request(["--max-jobs-run", "2", "JOB=1:3", "log.JOB", "bash", "-c", script]))
+    assert not (tmp_path / "log.3").exists()
+
+
+def test_no_two_tasks_share_a_gpu(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,7")
+    script = "mkdir busy$CUDA_VISIBLE_DEVICES && sleep 0.05 && rmdir busy$CUDA_VISIBLE_DEVICES"
+    run_here(
+        parse_request(["--gpu", "1", "JOB=1:6", "log.JOB", "bash", "-c", f"{script} && echo $CUDA_VISIBLE_DEVICES"])
+    )
+    assert {(tmp_path / f"log.{task}").read_text().splitlines()[2] for task in range(1, 7)} == {"4", "7"}
+
+
+def test_a_gpu_job_is_refused_where_there_is_none(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    with pytest.raises(UserError, match="needs 1 GPU"):
+        run_here(parse_request(["--gpu", "1", "log", "true"]))
+
+
+@pytest.mark.parametrize("arguments", [["JOB=1:2", "log", "true"], ["JOB=3:2", "log.JOB", "true"], ["log"]])
+def test_a_bad_request_is_refused(arguments):
+    with pytest.raises(UserError):
+        parse_request(arguments)
+
+
+def test_another_launcher_gets_the_same_jobs_and_its_failed_task_is_found(tmp_path):
+    jobs = Jobs(f"{q(ROOT / 'utils/run.py')} --max-jobs-run 1", tmp_path / "a folder")
+    with pytest.raises(JobError, match="ERROR in 2") as failure:
+        jobs.run("work", "touch done.$JOB; [ $JOB = 1 ] || { echo ERROR in $JOB; exit 1; }", 2)
+    assert (tmp_path / "done.1").exists()
+    assert "work.2.log" in failure.value.__notes__[0]
