@@ -4,6 +4,7 @@ As separate PyTorch operations they take longer than a small network's matrix pr
 Numba has no bfloat16, so such tensors arrive as uint16: the upper halves of float32 numbers.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -135,11 +136,12 @@ def _backward(
 
 def _array(tensor: Tensor) -> Array:
     tensor = tensor.detach().contiguous()
-    return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+    array: Array = (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+    return array
 
 
-class FusedNorm(torch.autograd.Function):
-    """Returns the output, and the batch's mean and variance. See `Model.normalise` for the same in plain PyTorch."""
+class _FusedNorm(torch.autograd.Function):
+    """Returns the output, and the batch's mean and variance. See `Model.normalise_plainly` for what it does."""
 
     @staticmethod
     def forward(
@@ -176,3 +178,6 @@ class FusedNorm(torch.autograd.Function):
         of_bias = torch.from_numpy(_backward(_array(x), *ctx.settings, _array(gradient), _array(out)))
         of_bypass = gradient * ctx.bypass_scale if ctx.bypass_scale else None
         return out, of_bias if ctx.has_bias else None, of_bypass, None, None, None
+
+
+fused_norm: Callable[..., tuple[Tensor, Tensor, Tensor]] = _FusedNorm.apply

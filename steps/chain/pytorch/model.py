@@ -1,6 +1,6 @@
 """The CNN-TDNNF in PyTorch, over packed utterances. Its tensors have the names and layout of Kaldi's components."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,6 +55,10 @@ class _Splice(torch.autograd.Function):
         return torch.cat([bottleneck.roll(-1, 0), bottleneck], dim=1)
 
 
+_product: Callable[[Tensor, Tensor], Tensor] = _Linear.apply
+_splice: Callable[[Tensor], Tensor] = _Splice.apply
+
+
 class Model:
     """In training, batch norm uses each batch's own mean and variance, and leaves them in `statistics`."""
 
@@ -77,11 +81,8 @@ class Model:
         x = self._convolve(self._input(inputs), inputs)
         for number, name in enumerate(self.layers.tdnnfs):
             weight = self._weight(f"{name}.linear")
-            if number:
-                # Splicing in time happens at the bottleneck, where there is least to copy.
-                narrow = _Splice.apply(_Linear.apply(x, torch.cat(weight.chunk(2, dim=1))))
-            else:
-                narrow = _Linear.apply(x, weight)
+            # Splicing in time happens at the bottleneck, where there is least to copy.
+            narrow = _splice(_product(x, torch.cat(weight.chunk(2, dim=1)))) if number else _product(x, weight)
             dropout = None if inputs.dropout is None else inputs.dropout[number]
             wide, bias = self._linear(f"{name}.affine", narrow), self.parameters[f"{name}.affine.bias"]
             x = self.normalise(f"{name}.batchnorm", wide, inputs.owners, bias, dropout, x if number else None)
@@ -92,8 +93,7 @@ class Model:
         return self.parameters[f"{name}.weight"].to(self.dtype)
 
     def _linear(self, name: str, x: Tensor) -> Tensor:
-        product: Tensor = _Linear.apply(x, self._weight(name))
-        return product
+        return _product(x, self._weight(name))
 
     def _input(self, inputs: Inputs) -> Tensor:
         """[input frames, width], with the speaker's channels beside the feature at each height."""
@@ -143,9 +143,9 @@ class Model:
         """Bias and ReLU if there is a bias, batch norm, then dropout and bypass. May overwrite `x`."""
         if self.training and x.is_cpu:
             # Inference does without Numba, which is slow to import.
-            from steps.chain.pytorch.fused_norm import FusedNorm
+            from steps.chain.pytorch.fused_norm import fused_norm
 
-            x, *statistics = FusedNorm.apply(x, bias, bypass, self.layers.bypass, dropout, owners)
+            x, *statistics = fused_norm(x, bias, bypass, self.layers.bypass, dropout, owners)
             self.statistics[f"{name}.mean"], self.statistics[f"{name}.variance"] = statistics
             return x
         return self.normalise_plainly(name, x, owners, bias, dropout, bypass)

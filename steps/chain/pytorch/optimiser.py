@@ -15,7 +15,7 @@ from steps.chain.pytorch.device import matmul
 MOMENTUM = 0.9
 SQUARES_MOMENTUM = 0.99
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
-NEWTON_SCHULZ_STEPS = 5
+NEWTON_SCHULZ_STEPS = 3
 # The typical size of Adam's steps, so that one learning rate serves both.
 UPDATE_RMS = 0.2
 STEPS_BETWEEN_CONSTRAINTS = 4
@@ -26,9 +26,13 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalise(matrices.mT.contiguous()).mT
     a, b, c = NEWTON_SCHULZ
-    x = matrices / (matrices.float().norm(dim=(1, 2), keepdim=True) + 1e-20).to(matrices.dtype)
-    for _ in range(NEWTON_SCHULZ_STEPS):
+    x: Tensor = matrices / (matrices.float().norm(dim=(1, 2), keepdim=True) + 1e-20).to(matrices.dtype)
+    for step in range(NEWTON_SCHULZ_STEPS):
         gram = matmul(x, x.mT)
+        if step == 0:
+            # The Gram matrix bounds the largest singular value more tightly, which saves a step.
+            bound = gram.float().norm(dim=(1, 2), keepdim=True) + 1e-20
+            x, gram = x * bound.rsqrt().to(x.dtype), gram / bound.to(x.dtype)
         polynomial = matmul(gram, gram).mul_(c).add_(gram, alpha=b)
         polynomial.diagonal(dim1=1, dim2=2).add_(a)
         x = matmul(polynomial, x)

@@ -116,5 +116,7 @@ def train(task: Task) -> list[Iteration]:
     interfaces = "GLOO_SOCKET_IFNAME=lo NCCL_SOCKET_IFNAME=lo " if _is_local(task) else ""
     script = f"{interfaces}python -m steps.chain.pytorch.worker {files} $JOB {workers}"
     with _showing_progress(task):
-        Jobs(task.cmd, task.out).run("train", script, workers, threads=threads, gpus=int(task.use_gpu), at_once=workers)
+        Jobs(task.cmd, task.out).run(
+            "train", script, workers, threads=threads, gpus=int(task.use_gpu), at_once=workers, quiet=True
+        )
     return _iterations(task)

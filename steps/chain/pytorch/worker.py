@@ -1,6 +1,5 @@
 """Worker: one of the processes that train a model together."""
 
-import os
 from datetime import timedelta
 from pathlib import Path
 
@@ -26,7 +25,7 @@ def main(task_file: Path, meeting_point: Path, job: int, workers: int) -> None:
     task = Task.load(task_file)
     device = open_device(task.use_gpu)
     if workers > 1:
-        store = distributed.FileStore(os.fspath(meeting_point), workers)
+        store = distributed.FileStore(str(meeting_point), workers)  # type: ignore[attr-defined]
         store.set_timeout(PATIENCE)
         store.set(f"worker {job}", "here")
         store.wait([f"worker {other + 1}" for other in range(workers)], PATIENCE)

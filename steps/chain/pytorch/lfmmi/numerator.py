@@ -57,7 +57,7 @@ def _intersect(
         for arc in arcs[firsts[state] : firsts[state + 1]]:
             match = bounds[history] + np.searchsorted(choices, arc.pdf)
             while match < bounds[history + 1] and pdfs[match] == arc.pdf:
-                pair = (np.int64(arc.target), np.int64(0 if arc.target == final else targets[match]))
+                pair: Any = (np.int64(arc.target), np.int64(0 if arc.target == final else targets[match]))
                 if pair not in numbers:
                     numbers[pair] = len(pairs)
                     pairs.append(pair)
