@@ -20,6 +20,7 @@ def rescore_neural(
     out: Output,
     *,
     weight: float | None = None,
+    context_weight: float = 0.6,
     beam: float = 6.0,
     histories: int = 3,
     use_gpu: bool = False,
@@ -31,20 +32,22 @@ def rescore_neural(
     lattices: a decode folder; where the graph's LM was pruned, the output of rescore.py
     out: a new decode folder
     weight: the neural LM's, from 0 to 1 (default: the one with the best dev perplexity)
+    context_weight: the power, from 0 to 1, to which the network's view of the history scales the n-gram's probability
     beam: the lattices are pruned to this first
     histories: how many histories are kept apart in each lattice state
     """
     description = Description.load(neural_lm)
     weight = description.weight if weight is None else weight
-    if not 0 <= weight <= 1 or beam <= 0 or histories < 1:
-        raise UserError("--weight must be from 0 to 1, and --beam and --histories positive")
+    if not (0 <= weight <= 1 and 0 <= context_weight <= 1) or beam <= 0 or histories < 1:
+        raise UserError("--weight and --context-weight must be from 0 to 1, and --beam and --histories positive")
     source = Decode.load(lattices)
     known = read_table(Path(description.lm) / "vocab.txt").keys() | NON_WORDS | {"#0", "<s>", "</s>"}
     if stranger := next((token for token in source.tokens().values() if token not in known), None):
         raise UserError(f"{lattices} was not decoded with {description.lm}, which lacks the word {stranger}")
     result = replace(source, folder=out)
     result.save()
-    options = f"--weight {weight} --histories {histories} --device {'cuda' if use_gpu else 'cpu'}"
+    options = f"--weight {weight} --context-weight {context_weight} "
+    options += f"--histories {histories} --device {'cuda' if use_gpu else 'cpu'}"
     Jobs(cmd, out).run(
         "rescore",
         f"""{source.read()} | lattice-prune --inv-acoustic-scale={Weights().lm_weight} --beam={beam} ark:- ark,t:- |

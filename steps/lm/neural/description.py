@@ -11,9 +11,13 @@ NEURAL_FORMAT = 1
 
 @dataclass(frozen=True)
 class Description:
-    """`weight` is the network's in the mixture with the n-gram `lm` that suits dev best. Perplexities are on dev."""
+    """`weight` is the network's in the mixture with the n-gram `lm` that suits dev best. Perplexities are on dev.
+
+    `contexts` are beginnings of sentences, over which a word's probability is averaged to find its prior.
+    """
 
     lm: str
+    contexts: list[str]
     weight: float
     ngram_perplexity: float
     neural_perplexity: float

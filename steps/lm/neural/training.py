@@ -28,6 +28,7 @@ DEV_BATCH_SENTENCES = 32
 SENTENCES_PER_UPDATE = 50
 MAX_PIECES = 128
 PIECE_SENTENCES = 10_000
+PRIOR_CONTEXTS = 16
 ADAPTATION_SHARE = 0.2
 LEARNING_RATE, ADAPTATION_LEARNING_RATE = 4e-3, 1.5e-3
 DROPOUT = 0.25
@@ -135,7 +136,9 @@ def train(lm: Path, dev: Path, out: Path, *, pieces: int, width: int, layers: in
     both = np.array([ngram_probabilities, neural_probabilities()])
     weights = fit_weights(both)
     perplexities = map(perplexity, (*both, weights @ both))
-    Description(str(lm), float(weights[1]), *perplexities).save(out)
+    typical = [sentence.split() for sentence in draw(list(ngram.weights.values()), PRIOR_CONTEXTS)]
+    contexts = [" ".join(sentence[: chance.randint(0, len(sentence))]) for sentence in typical]
+    Description(str(lm), contexts, float(weights[1]), *perplexities).save(out)
 
 
 if __name__ == "__main__":

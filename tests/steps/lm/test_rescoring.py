@@ -1,3 +1,4 @@
+import functools
 import math
 import random
 from itertools import product
@@ -129,9 +130,17 @@ def test_the_neural_lm_learns_what_the_ngram_cannot_and_rescores_with_it(tmp_pat
     assert after.keys() == before.keys()
     network, pieces = Network.load(tmp_path / "neural"), Pieces(tmp_path / "neural")
     arpa = Arpa(tmp_path / "lm/lm.arpa.gz")
+
+    @functools.cache
+    def prior(word):
+        texts = [f"{context} {word}" for context in description.contexts]
+        return np.mean([word_probabilities(network, pieces, [text])[-2 if word else -1] for text in texts])
+
     for (key, sentence), (graph, *rest) in after.items():
         ngram = np.array(arpa.sentence(sentence))
-        mixed = 0.3 * ngram + 0.7 * word_probabilities(network, pieces, [sentence])
+        neural = word_probabilities(network, pieces, [sentence])
+        priors = np.array([prior(word) for word in [*sentence.split(), ""]])
+        mixed = 0.3 * ngram * (neural / priors) ** 0.6 + 0.7 * neural
         mixed = np.where([word == "<unk>" for word in [*sentence.split(), END]], ngram, mixed)
         assert graph - before[key, sentence][0] == pytest.approx(cost(mixed) - cost(ngram), abs=2e-3)
         assert tuple(rest) == before[key, sentence][1:]
