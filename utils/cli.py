@@ -68,7 +68,8 @@ def build_parser(function: Callable[..., Any]) -> argparse.ArgumentParser:
             required = parameter.default is parameter.empty
             parser.add_argument(f"--{name.replace('_', '-')}", required=required, default=argparse.SUPPRESS, **settings)
         else:
-            parser.add_argument(name, **{"metavar": name.upper()} | settings)
+            settings.setdefault("metavar", name.upper())
+            parser.add_argument(name, **settings)
     return parser
 
 

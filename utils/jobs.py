@@ -19,6 +19,11 @@ def q(value: object) -> str:
     return shlex.quote(str(value))
 
 
+def only_listed(table: str) -> str:
+    """A filter that keeps the lines whose first field starts a line of `table`, which is quoted already."""
+    return f"awk 'NR == FNR {{ listed[$1]; next }} $1 in listed' <(cat {table}; echo) -"
+
+
 def job_count(nj: int | None, items: int) -> int:
     """The jobs asked for, or one a core, and never more than there is work for."""
     return max(1, min(nj or core_count(), items))

@@ -11,6 +11,9 @@ langs="cs nl"
 wordfreq=true
 vocab_size=50000
 finetune=false
+search_beam=9
+search_lattice_beam=4
+search_max_active=600
 
 import_corpus() {
   local/corpora/fillets.py --corpus "$corpus" data/fillets

@@ -9,12 +9,13 @@ root=$(dirname "$(dirname "$recipe")")
 shared=  # PATH: the folder with corpora/ml-msc, text and wordcounts; README.md says where they come from
 corpus=  # PATH: a folder with the game's three Debian packages or their contents, in place of the download
 langs="cs nl ml"
-subword_langs="cs ml"
+subword_langs=ml
 
 adjust_settings() {
   [ -d "$shared/corpora/ml-msc" ] || fail "--shared must name a folder with corpora/ml-msc: see $recipe/README.md"
   outside_text=${outside_text:-$shared/text}
   word_counts=${word_counts:-$shared/wordcounts}
+  if $tables && [ "${langs%% *}" = cs ]; then morphs=${morphs:-$shared/morphs/ces.word.train.tsv}; fi
 }
 
 import_corpus() {

@@ -33,8 +33,8 @@ def report_errors(
     truth: dict[str, str], found: dict[str, str], langs: list[str], out: Path, names: tuple[str, str]
 ) -> str:
     confusions = Counter((truth[utterance], found[utterance]) for utterance in found)
-    rows = ([lang, *(confusions[lang, other] for other in langs)] for lang in langs)
-    write_lines(out / "confusion.tsv", ("\t".join(map(str, row)) for row in [["true", *langs], *rows]))
+    rows = ([lang, *(str(confusions[lang, other]) for other in langs)] for lang in langs)
+    write_lines(out / "confusion.tsv", map("\t".join, [["true", *langs], *rows]))
     method, set_name = names
     for lang in [*langs, "all"]:
         wrong = [found[utterance] != its for utterance, its in truth.items() if lang in (its, "all")]

@@ -4,6 +4,8 @@
 # pronounce LANG WORDS OUT [OPTION...]
 pronounce() {
   local dictionary=
+  # A corpus's importer may have left one.
+  if [ -e "data/$1/dictionary.txt" ]; then dictionary=data/$1/dictionary.txt; fi
   if [ -n "$dictionaries" ] && [ -e "$dictionaries/$1.txt" ]; then dictionary=$dictionaries/$1.txt; fi
   steps/lexicon/words.py --lang "$1" --dictionary "$dictionary" "${@:4}" "$2" "$3"
 }

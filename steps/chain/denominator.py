@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from steps.split import read_job_count
-from utils.jobs import Jobs, q
+from utils.jobs import Jobs, only_listed, q
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, Output, step
 
@@ -15,7 +15,7 @@ def denominator_script(tree: Path, out: Path, extra_states: int, utterances: Pat
     """A script that makes the denominator in `out` from the alignments in `tree` of the listed utterances."""
     return f"""
         gunzip -c {q(tree)}/ali.{{1..{read_job_count(tree)}}}.gz | ali-to-phones {q(tree)}/0.trans_mdl ark:- ark,t:- |
-          awk 'NR == FNR {{ listed[$1]; next }} $1 in listed' {q(utterances)} - |
+          {only_listed(q(utterances))} |
           chain-est-phone-lm --num-extra-lm-states={extra_states} ark:- {q(out)}/phone_lm.fst
         chain-make-den-fst {q(tree)}/{{tree,0.trans_mdl}} {q(out)}/{{phone_lm,den,normalization}}.fst
     """

@@ -55,9 +55,7 @@ class Decode:
     def load(cls, folder: Path) -> "Decode":
         content = read_versioned(folder / "decode.json", DECODE_FORMAT)
         graph, model = Path(content["graph"]), Path(content["model"])
-        return cls(
-            folder, graph, model, content["frame_seconds"], read_job_count(folder), content["combined"]
-        )
+        return cls(folder, graph, model, content["frame_seconds"], read_job_count(folder), content["combined"])
 
     def tokens(self) -> dict[str, str]:
         """The token of each word number, as Kaldi's programs print it."""

@@ -102,7 +102,7 @@ def _estimate(sums: NDArray[np.float64]) -> Gaussians:
 def train_gaussians(speech: Sequence[tuple[Floats, NDArray[np.int64]]], silence: Floats, phones: int) -> Gaussians:
     """`speech` pairs features with their state chains. `silence` holds frames that are known to be silent."""
     utterances = [(_moments(features), chain) for features, chain in speech]
-    overall = np.sum([moments.sum(axis=0) for moments, _ in utterances], axis=0, dtype=np.float64)
+    overall = np.array([moments.sum(axis=0) for moments, _ in utterances], np.float64).sum(axis=0)
     prior = np.tile(PRIOR_FRAMES * overall / overall[0], (phones * STATES, 1))
     prior[SILENCE] += _moments(silence).sum(axis=0)
     model = _estimate(prior)

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -63,6 +64,15 @@ def _write_phone_lists(folder: Path, phones: dict[str, int], marks: list[str]) -
     write_lines(folder / "extra_questions.int", [" ".join(str(phones[phone]) for phone in NON_SPEECH_PHONES)])
 
 
+def _write_fst(path: Path, lines: Iterable[str], sorted_by: str) -> None:
+    import kaldifst
+
+    fst = kaldifst.compile("\n".join(lines))
+    kaldifst.arcsort(fst, sort_type=sorted_by)
+    if not fst.write(str(path)):
+        raise UserError(f"{path} could not be written: is the disk full?")
+
+
 @step()
 def lang(
     phone_set: Annotated[Path, Reads("phones.txt", "topo")],
@@ -93,21 +103,15 @@ def lang(
         (f"{tokens[token]} {tokens[token]} {' '.join(str(phones[p]) for p in said)}" for token, said in aligned),
     )
 
-    write_lines(scratch() / "L", lexicon_arcs(entries, phones, tokens, for_graph=False))
-    write_lines(scratch() / "L_disambig", lexicon_arcs(marked, phones, tokens, for_graph=True))
-    commands = [
-        f"fstcompile {q(scratch())}/{name} | fstarcsort --sort_type=olabel >{q(out)}/{name}.fst"
-        for name in ("L", "L_disambig")
-    ]
+    _write_fst(out / "L.fst", lexicon_arcs(entries, phones, tokens, for_graph=False), "olabel")
+    _write_fst(out / "L_disambig.fst", lexicon_arcs(marked, phones, tokens, for_graph=True), "olabel")
     if lm:
         options = f"--disambig-symbol='#0' --read-symbol-table={q(out)}/words.txt"
         grammar = f"gunzip -c {q(lm)}/lm.arpa.gz | arpa2fst {options} - -"
         if any(untag(token)[0] for token in tokens):
-            write_lines(scratch() / "one_language", one_language_arcs(tokens))
-            commands.append(f"fstcompile {q(scratch())}/one_language | fstarcsort >{q(scratch())}/one_language.fst")
+            _write_fst(scratch() / "one_language.fst", one_language_arcs(tokens), "ilabel")
             grammar += f" | fsttablecompose - {q(scratch())}/one_language.fst | fstarcsort"
-        commands.append(f"{grammar} >{q(out)}/G.fst")
-    Jobs(cmd, out).run("compile", "\n".join(commands))
+        Jobs(cmd, out).run("grammar", f"{grammar} >{q(out)}/G.fst")
 
 
 if __name__ == "__main__":

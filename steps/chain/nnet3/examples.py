@@ -8,7 +8,7 @@ from steps.chain.network import SUBSAMPLING
 from steps.chain.task import Task
 from utils.datadir import read_table
 from utils.files import require_space
-from utils.jobs import Jobs, q
+from utils.jobs import Jobs, only_listed, q
 
 CHUNK_FRAMES = (150, 110, 90, 50)
 MOST_FRAMES_AN_ARCHIVE = 1_500_000
@@ -46,8 +46,10 @@ def make_examples(task: Task, workers: int) -> Examples:
         f"""{task.supervision_pipe()} >{egs}/supervision.$JOB
         truncate --size=0 {egs}/unshuffled.$JOB.{{1..{examples.archives}}}
         if [ -s {egs}/supervision.$JOB ]; then
+          gunzip -c {q(task.lats)}/lat.$JOB.gz | lattice-best-path ark:- ark,t:{egs}/listed.$JOB 2>/dev/null
+          {only_listed(f"{egs}/listed.$JOB")} <{q(task.data)}/feats.scp >{egs}/feats.$JOB.scp
           nnet3-chain-get-egs {options} --frame-subsampling-factor={SUBSAMPLING} --srand=$((JOB + {task.seed})) \\
-            {q(task.tree)}/normalization.fst scp:{q(task.data)}/feats.scp ark,s:{egs}/supervision.$JOB ark:- |
+            {q(task.tree)}/normalization.fst scp:{egs}/feats.$JOB.scp ark,s:{egs}/supervision.$JOB ark:- |
             nnet3-chain-copy-egs ark:- ark:{egs}/unshuffled.$JOB.{{1..{examples.archives}}}
         fi
         rm {egs}/supervision.$JOB""",

@@ -1,0 +1,102 @@
+import csv
+import shutil
+import subprocess
+
+import pytest
+
+from utils.ctm import read_ctm
+from utils.datadir import read_table, write_table
+from utils.files import ROOT
+
+
+@pytest.mark.parametrize("lang", ["cs", "nl"])
+@pytest.mark.parametrize("system", ["best_closed", "best"])
+def test_the_model_has_learnt(tiny, system, lang):
+    # The sentences are random words, so the LM alone gets over 90.
+    assert tiny.figure("asr", system, lang, "wer") < 35
+    assert tiny.figure("asr", "gmm", lang, "wer", "dev") < 50
+
+
+def test_the_language_is_found(tiny):
+    # Two of the 32 utterances are silent.
+    assert tiny.figure("lid", "calibrated", "all", "error") < 10
+    with (tiny.work / "exp/lid/test/by_calibrated/scores.tsv").open() as stream:
+        posteriors = {row["utterance"]: float(row["cs"]) for row in csv.DictReader(stream, delimiter="\t")}
+    assert len(posteriors) == 32
+    assert posteriors["cs-silent"] == posteriors["cs-empty"] == 0.5
+
+
+def test_silent_and_empty_audio_are_scored_as_empty_output(tiny):
+    text = read_table(tiny.work / "exp/score/cs/multi_closed/test_words/text")
+    assert text["silent"] == text["empty"] == ""
+
+
+def middles(words):
+    return {(key, word.word, round((word.start + word.end) / 2, 2)) for key in words for word in words[key]}
+
+
+@pytest.mark.parametrize("system", ["multi_closed", "multi_closed_units"])
+def test_words_are_found_at_the_time_that_they_were_said(tiny, tiny_corpus, system):
+    said = read_ctm([tiny_corpus / "cs/test.ctm"])
+    found = middles(read_ctm([tiny.work / f"exp/score/cs/{system}/test_words/ctm"]))
+    timely = [
+        1 for key, text, time in found for w in said[key] if w.word == text and w.start - 0.1 < time < w.end + 0.1
+    ]
+    assert len(timely) > 0.6 * sum(map(len, said.values()))
+
+
+def test_a_tail_is_aligned_to_silence(tiny_copy, tiny_corpus):
+    tiny_copy.step("steps/gmm/ctm.py data/multi/train_sp exp/chain/lats exp/times")
+    aligned, said = read_ctm([tiny_copy.work / "exp/times/ctm"]), read_ctm([tiny_corpus / "nl/train.ctm"])
+    lateness = sorted(abs(aligned[f"nl-{key}"][-1].end - words[-1].end) for key, words in said.items())
+    assert lateness[int(0.9 * len(lateness))] < 0.3
+
+
+def test_a_rerun_does_no_work_and_gives_the_same_results(tiny_copy):
+    results = (tiny_copy.work / "results.tsv").read_text()
+    assert tiny_copy.redone_by() == set()
+    assert sorted((tiny_copy.work / "results.tsv").read_text().splitlines()) == sorted(results.splitlines())
+
+
+def test_a_changed_test_transcript_redoes_no_features_training_or_decode(tiny_copy):
+    path = tiny_copy.work / "data/nl/test/text"
+    write_table(path, dict.fromkeys(read_table(path), "anders"))
+    redone = tiny_copy.redone_by("--stop-stage", 7)
+    assert redone == {
+        "data/multi/test:pool",
+        "exp/lm/nl:evaluate_lm",
+        "exp/score/nl/multi_closed:evaluate",
+        "exp/score/nl/multi_closed/test:score",
+        "exp/score/nl/best_closed:choose",
+        "exp/score/nl/chosen:choose",
+    }
+    assert tiny_copy.figure("asr", "best_closed", "nl", "wer") > 100
+
+
+def test_transcripts_of_other_audio_stop_the_run_before_the_long_training(tiny_copy):
+    path = tiny_copy.work / "data/nl/train/text"
+    text = read_table(path)
+    write_table(path, dict(zip(text, [*text.values()][1:] + [*text.values()][:1], strict=True)))
+    shutil.rmtree(tiny_copy.work / "exp/chain/multi")
+    said = tiny_copy.run(status=1)
+    assert "the alignments are too poor to train on:\n  nl: " in said
+    assert "features: data/multi/train_sp is up to date" in said
+    assert not (tiny_copy.work / "exp/chain/multi").exists()
+
+
+def test_the_stages_are_listed_and_bad_flags_refused_before_any_work(tmp_path):
+    def run(*flags):
+        return subprocess.run([ROOT / "run.sh", "--work", tmp_path / "work", *flags], capture_output=True, text=True)
+
+    assert "6\tTrain the multilingual LF-MMI model" in run("--list").stdout
+    assert "--stop-stage" in run("--help").stdout
+    for flags, cause in [
+        (["--stag", "1"], "no flag --stag"),
+        (["--root", "/"], "no flag --root"),
+        (["--stage", "x"], "take numbers"),
+        (["--use-gpu", "yes"], "true or false"),
+        (["--engine", "tf"], "torch nnet3"),
+        (["--wikipedia", "absent"], "does not exist"),
+    ]:
+        assert cause in run(*flags).stderr
+    assert not (tmp_path / "work").exists()
