@@ -120,4 +120,24 @@ if stage 9 "Find the language, rescore and combine"; then
   fi
 fi
 
+if stage 10 "Decode in subword units, and index for search"; then
+  for lang in $langs; do
+    for unit in $(search_units "$lang"); do
+      search_lang "$lang" "$unit"
+      make_graph tree "$lang" "$unit"
+    done
+    for set in dev test; do index_for_search "$lang" $set; done
+  done
+fi
+
+if stage 11 "Search for keywords"; then
+  for lang in $langs; do
+    for set in dev test; do keyword_task "$lang" $set; done
+    exact_system "$lang" paper phone syllable morfessor
+    detector_system "$lang" best_closed closed "$(closed_unit "$lang" syllable)"
+    detector_system "$lang" best "$(richest_text "$lang")" phone syllable morfessor
+    if $tables || $search_tables; then segmenter_rows "$lang"; fi
+  done
+fi
+
 local/report/results.py --title "${recipe##*/}" exp/results .

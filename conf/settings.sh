@@ -45,3 +45,12 @@ recogniser=  # MODEL_GRAPH, such as finetuned_open, in place of each language's 
 neural_lm=false  # rescore with a neural LM
 fusion=false  # combine the lattices of the multilingual and the fine-tuned model
 lid=calibrated  # how the language is found: calibrated or mbr
+
+keywords=  # PATH: a folder with the test sets' <lang>.txt or <lang>.kwlist.xml, and perhaps .ecf.xml and .rttm
+source_type=bnews  # NIST's name for the kind of audio: splitcts, for a call's sides in two files, halves its time
+search_tables=false  # run the keyword search's published tables, and no others
+morphs=  # PATH: gold segmentations of the first language, for the tables' classifier and ranker
+search_ngrams=30000  # the most n-grams in a subword graph for search
+search_beam=10  # the decoder's beam in those graphs
+search_lattice_beam=5  # their lattices' beam
+search_max_active=1000  # the most states that the decoder keeps in them

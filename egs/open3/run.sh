@@ -15,7 +15,7 @@ adjust_settings() {
   [ -d "$shared/corpora/ml-msc" ] || fail "--shared must name a folder with corpora/ml-msc: see $recipe/README.md"
   outside_text=${outside_text:-$shared/text}
   word_counts=${word_counts:-$shared/wordcounts}
-  if $tables && [ "${langs%% *}" = cs ]; then morphs=${morphs:-$shared/morphs/ces.word.train.tsv}; fi
+  if [ "${langs%% *}" = cs ]; then morphs=${morphs:-$shared/morphs/ces.word.train.tsv}; fi
 }
 
 import_corpus() {

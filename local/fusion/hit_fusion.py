@@ -1,5 +1,6 @@
 """Fuses hit lists: hits at one place become one, scored by a weighted power mean, normalised before and after."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from local.fusion.hits import THRESHOLD, Hit
 from local.fusion.normalise import Ints, Reals, keyword_specific, soft_twv, sum_to_one
@@ -20,6 +22,8 @@ MERGE_SECONDS = 0.5
 POWERS = (0.25, 0.5, 1.0, 2.0)
 WEIGHTS = (0.0, 0.125, 0.25, 0.5, 1.0, 2.0, 4.0)
 SCALES = tuple(2 ** (step / 3) for step in range(-15, 13))
+# A small set on which all is right would otherwise drive the scale to an extreme.
+SCALE_PENALTY = 0.003
 
 
 @dataclass
@@ -107,7 +111,7 @@ def tune_fusion(lists: Sequence[Sequence[Hit]], dev: Reference, normalisation: L
     merged, values = Merged([], merged.queries[values != 0], merged.scores[values != 0]), values[values != 0]
 
     def quality(fusion: Fusion) -> float:
-        return soft_twv(fusion.scores(merged, dev.seconds), values)
+        return soft_twv(fusion.scores(merged, dev.seconds), values) - SCALE_PENALTY * abs(math.log(fusion.scale))
 
     def best_of(options: Sequence[Fusion]) -> Fusion:
         return max((replace(o, scale=scale) for o in options if any(o.weights) for scale in SCALES), key=quality)
@@ -120,7 +124,7 @@ def tune_fusion(lists: Sequence[Sequence[Hit]], dev: Reference, normalisation: L
     return best
 
 
-def _squashing(scores: Reals, is_right: np.ndarray[tuple[int], np.dtype[np.bool_]]) -> list[float] | None:
+def _squashing(scores: Reals, is_right: NDArray[np.bool_]) -> list[float] | None:
     if not ((scores < 0) | (scores > 1)).any():
         return None
 

@@ -62,7 +62,11 @@ def _align(arcs: Arcs, symbols: Ints, middles: Reals, cost_per_frame: float) -> 
     work = np.empty(len(symbols) + 1, np.float32), np.empty(len(symbols) + 1, np.int8)
     _forward_backward(*arcs[:3], shares, *times, symbols, lowest, distance, flow, placed, *work)
     arc, column = np.nonzero(placed > MIN_SHARE)
-    return lowest[arcs.source[arc]] + column, arc, placed[arc, column].astype(np.float64)
+    return (
+        lowest[arcs.source[arc]] + column.astype(np.int32),
+        arc.astype(np.int32),
+        placed[arc, column].astype(np.float64),
+    )
 
 
 @njit(cache=True)

@@ -20,7 +20,7 @@ DETECTOR_FORMAT = 1
 DETECTOR_FILE, LEXICON = "detector.json", "lexicon"
 MIN_CHANCE = 1e-4
 # The mean number of a keyword's occurrences that no candidate finds.
-UNSEEN = 0.1
+UNSEEN = 0.05
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Detector:
     def load(cls, folder: Path) -> "Detector":
         content = read_versioned(folder / DETECTOR_FILE, DETECTOR_FORMAT)
         confusions = [Confusions(*(np.array(table, np.float32) for table in each)) for each in content["confusions"]]
-        return cls(**content | {"confusions": confusions})
+        return cls(content["trained_on"], confusions, content["weights"])
 
     def chances(self, evidence: Mapping[str, Reals]) -> Reals:
         log_odds = sum(self.weights[name] * values for name, values in features(evidence).items())

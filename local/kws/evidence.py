@@ -58,7 +58,7 @@ class Archive:
                 continue
             patterns, as_words = make_patterns(spoken[group]), [make_patterns(each[group]) for each in written]
             flat = [words for several in spoken[group] for words in several]
-            states = state_pdfs(flat, self.pdfs) if self.frames else None
+            states = state_pdfs(flat, self.pdfs) if self.pdfs is not None else None
             for number, batch in enumerate(self.indexes[0].batches):
                 found, columns = self._measure(number, patterns, as_words, states, confusions)
                 columns["words"] = np.array([len(words) for words in flat], float)[found.pattern]
@@ -75,8 +75,9 @@ class Archive:
         batches = [index.batches[number] for index in self.indexes]
         shift = batches[0].frame_seconds
         gap, slack = gap_frames(shift), round(SLACK_SECONDS / shift)
+        limit = LEAST_CANDIDATES + round(CANDIDATES_PER_HOUR * batches[0]["durations"].sum() / 3600)
         proposals = [
-            find_fuzzy(b.network("phones"), patterns, c, gap) for b, c in zip(batches, confusions, strict=True)
+            find_fuzzy(b.network("phones"), patterns, c, gap, limit) for b, c in zip(batches, confusions, strict=True)
         ]
         whole = [
             _as_spoken(find_exact(b.network("units"), w, gap), w, patterns)
@@ -88,7 +89,6 @@ class Archive:
         merit = np.full(len(leader), -np.inf)
         np.maximum.at(merit, leader, np.concatenate([*(m.score for m in proposals), *(np.log(m.score) for m in whole)]))
         rows = np.flatnonzero(leader == np.arange(len(leader)))
-        limit = LEAST_CANDIDATES + round(CANDIDATES_PER_HOUR * batches[0]["durations"].sum() / 3600)
         rows = rows[best_of_each(patterns.queries[pooled.pattern[rows]], merit[rows], limit)]
         found = pooled.take(rows)
 

@@ -75,7 +75,7 @@ def _scan(
     count = 0
     for first in range(len(starts)):
         for entry in range(offsets[first], offsets[first + 1]):
-            opening = min(np.int64(entries[entry]) >> CODE_BITS, len(bounds) - 2)
+            opening = min(int(np.int64(entries[entry])) >> CODE_BITS, len(bounds) - 2)
             for slot in range(bounds[opening], bounds[opening + 1]):
                 pattern = by_first[slot]
                 base, live, side = first, 1, 0

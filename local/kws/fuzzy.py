@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from local.kws.matches import Ints, Matches, Patterns, Reals, as_matches, collect
+from local.kws.matches import Ints, Matches, Patterns, Reals, as_matches, best_of_each, collect
 from local.kws.network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE, Floats, Network
 
 # A match must be this many times likelier than its phones are by chance.
-MIN_LIKELIHOOD_RATIO = 100.0
+MIN_LIKELIHOOD_RATIO = 5.0
+MAX_COST_PER_PHONE = 2.5
 # Scores are scaled to thresholds of 1, and this keeps them clear of denormal numbers, which are slow.
 NEGLIGIBLE = np.float32(1e-20)
 LEAST_POSTERIOR = 1e-300
@@ -35,13 +36,16 @@ def log_chance(patterns: Patterns, confusions: Confusions) -> Reals:
     return np.diff(sums[patterns.offsets])
 
 
-def find_fuzzy(network: Network, patterns: Patterns, confusions: Confusions, max_gap: int) -> Matches:
-    """Scores are log posteriors. All the patterns lie end to end in one vector of states, which suits SIMD."""
+def find_fuzzy(network: Network, patterns: Patterns, confusions: Confusions, max_gap: int, limit: int) -> Matches:
+    """Each pattern's best `limit` matches, scored by their log posteriors.
+
+    All the patterns lie end to end in one vector of states, which suits SIMD.
+    """
     lengths = np.diff(patterns.offsets)
     # A keyword of two or three phones can never be very much likelier than chance.
     log_threshold = np.minimum(log_chance(patterns, confusions) + np.log(MIN_LIKELIHOOD_RATIO), np.log(0.05))
     # Long keywords are held to more, or every poor match of half of one would pass.
-    log_threshold = np.maximum(log_threshold, -2.0 * lengths)
+    log_threshold = np.maximum(log_threshold, -MAX_COST_PER_PHONE * lengths)
     gain = np.repeat(np.exp(-log_threshold / lengths), lengths).astype(np.float32)
     rank = np.arange(len(gain)) - np.repeat(patterns.offsets[:-1], lengths)
     heard = np.ascontiguousarray(confusions.said[:, patterns.symbols] * gain)
@@ -54,6 +58,7 @@ def find_fuzzy(network: Network, patterns: Patterns, confusions: Confusions, max
     peaks = collect(
         partial(_scan, *network, heard, confusions.said[:, 0].copy(), *entering, patterns.offsets, max_gap, *work)
     )
+    peaks = peaks.take(best_of_each(peaks.pattern, peaks.score, limit))
     first = np.maximum(peaks.end - 6 * lengths[peaks.pattern], 0)
     return as_matches(
         _refine(*network, *patterns[:2], *confusions[:2], peaks.pattern, first, peaks.end, peaks.end, max_gap)
@@ -68,7 +73,7 @@ def score_spans(
         np.searchsorted(network.starts, t.astype(np.uint32)) for t in (spans.start - slack, spans.end + slack)
     )
     rows = _refine(*network, *patterns[:2], *confusions[:2], spans.pattern, first, first, stop - 1, max_gap)
-    return rows[:, 3]
+    return as_matches(rows).score
 
 
 @njit(cache=True, fastmath=True)

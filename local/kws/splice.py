@@ -51,7 +51,8 @@ def splice(candidates: Matches, offsets: Ints, states: tuple[Ints, Ints], frames
     stop = first + np.ceil(frames["durations"][row] / frames.frame_seconds - 0.8).astype(np.int64)
     low, high = np.maximum(candidates.start - SLACK, first), np.minimum(candidates.end + SLACK, stop)
     stored = frames["best_pdfs"], frames["deficits"], rival["track"]
-    return _splice(*candidates[:3], low, np.maximum(high, low + 1), offsets, *states, *stored)
+    measures: Reals = _splice(*candidates[:3], low, np.maximum(high, low + 1), offsets, *states, *stored)
+    return measures
 
 
 @njit(cache=True)

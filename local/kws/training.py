@@ -25,7 +25,7 @@ MAX_WORDS, MAX_PHRASES = 1500, 200
 # Common words would swamp the rest, and are not what people look for.
 MAX_OCCURRENCES = 10
 LEAST_EXAMPLES = 5
-INVERSE_PENALTY = 0.3
+INVERSE_PENALTY = 0.05
 
 
 def practice_queries(lexemes: Sequence[Lexeme]) -> list[str]:

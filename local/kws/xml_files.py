@@ -34,7 +34,7 @@ def children(path: Path, root_tag: str, child_tag: str) -> Iterator[Element]:
             ):
                 if root is None:
                     root = element
-                    if root.getroottree().docinfo.doctype:  # type: ignore[attr-defined]
+                    if root.getroottree().docinfo.doctype:
                         raise UserError(f"{path}: NIST's formats have no DOCTYPE, and a file with one is not read")
                     yield expect(path, root, root_tag)
                 elif event == "end" and element.getparent() is root:
@@ -66,7 +66,7 @@ def attribute(path: Path, element: Element, name: str, parse: Callable[[str], T]
 def write_xml(path: Path, tag: str, attributes: Mapping[str, str], elements: Iterable[Element]) -> None:
     """One element a line, as KWSEval's reader needs."""
     with replacing(path) as temporary, temporary.open("wb") as stream:
-        with etree.xmlfile(stream, encoding="UTF-8") as writer, writer.element(tag, attributes):  # type: ignore[attr-defined]
+        with etree.xmlfile(stream, encoding="UTF-8") as writer, writer.element(tag, attributes):
             writer.write("\n")
             for element in elements:
                 writer.write(element, pretty_print=True)

@@ -10,6 +10,8 @@
 . "$root/local/recipe/language_id.sh"
 # shellcheck source=local/recipe/published_rows.sh
 . "$root/local/recipe/published_rows.sh"
+# shellcheck source=local/recipe/keyword_search.sh
+. "$root/local/recipe/keyword_search.sh"
 
 one_of() {
   local name=$1
@@ -27,6 +29,7 @@ check_settings() {
   one_of vectors none ivector xvector
   one_of subwords sentencepiece morfessor
   one_of lid calibrated mbr
+  one_of source_type bnews cts splitcts confmtg
   [ -f "$band" ] || one_of band wide narrow
   [ -f "$network" ] || [ -f "$root/conf/nnet/$network.toml" ] || fail "--network $network is no file, nor in conf/nnet"
   [[ $recogniser =~ ^((multi|finetuned)_(closed|open)(_units)?)?$ ]] ||
@@ -34,7 +37,7 @@ check_settings() {
   [ -z "$extractor" ] || [ "$vectors" = xvector ] || fail "--extractor needs --vectors xvector"
   [ -z "$speaker_corpus" ] || [ "$vectors" != none ] || fail "--speaker-corpus needs --vectors"
   if $fusion && ! $finetune; then fail "--fusion true needs --finetune true"; fi
-  for name in dictionaries outside_text wikipedia word_counts speaker_corpus extractor; do
+  for name in dictionaries outside_text wikipedia word_counts speaker_corpus extractor keywords morphs; do
     [ -z "${!name}" ] || [ -e "${!name}" ] || fail "--${name//_/-} ${!name} does not exist"
   done
 }

@@ -26,7 +26,7 @@ from tests.bench.comparison import Comparison
 from tests.local.kws.toy_speech import LANG, ToySpeech
 from utils.files import ROOT, write_lines
 
-UTTERANCES, KEYWORDS, HOURS = 250, 1000, 100
+UTTERANCES, KEYWORDS, HOURS = 400, 1000, 100
 STEPS = shlex.quote(str(ROOT / "local/kws"))
 
 
@@ -56,9 +56,9 @@ def size_of(folder):
 @cache
 def both_indexes(parent):
     folder = parent.absolute() / "keyword_search"
-    speech = ToySpeech(folder, words=3000, sentences=1500, noise=1.9)
+    speech = ToySpeech(folder, words=3000, sentences=1500, noise=2.0)
     recordings = speech.record("data", [speech.sentence() for _ in range(UTTERANCES)])
-    decode = speech.decode(recordings, speech.graph("phone", list, 3), lattice_beam=6)
+    decode = speech.decode(recordings, speech.graph("phone", list, 4), lattice_beam=7)
     prepare(speech.train, recordings.data, folder / "task", lang=LANG, alignment=recordings.alignment)
     keywords = [word for word in speech.words if len(word) >= 5][:KEYWORDS]
     write_lines(folder / "keywords", keywords)

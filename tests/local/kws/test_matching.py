@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from local.kws.exact import find_exact
-from local.kws.fuzzy import MIN_LIKELIHOOD_RATIO, Confusions, find_fuzzy, score_spans
+from local.kws.fuzzy import MAX_COST_PER_PHONE, MIN_LIKELIHOOD_RATIO, Confusions, find_fuzzy, score_spans
 from local.kws.matches import make_patterns
 from local.kws.network import Network, pack_entries
 
@@ -67,7 +67,7 @@ def test_no_match_reaches_across_a_long_pause(pause, hits):
     network = network_of([{1: 1}, {2: 1}, {3: 1}, {4: 1}], [10, 12, 14 + pause, 16 + pause])
     patterns = make_patterns([[((1, 2), (3, 4))]])
     assert len(find_exact(network, patterns, GAP).score) == hits
-    assert len(find_fuzzy(network, patterns, noisy(20, np.random.default_rng(0)), GAP).score) == hits
+    assert len(find_fuzzy(network, patterns, noisy(20, np.random.default_rng(0)), GAP, 9).score) == hits
 
 
 def fuzzy_posterior(bins, pattern, confusions):
@@ -92,10 +92,10 @@ def fuzzy_posterior(bins, pattern, confusions):
 )
 def test_fuzzy_search_finds_the_best_posterior_if_it_passes_the_threshold(bins, spellings):
     confusions, network = noisy(20, np.random.default_rng(0)), network_of(bins)
-    found = find_fuzzy(network, make_patterns([[(spelling,)] for spelling in spellings]), confusions, GAP)
+    found = find_fuzzy(network, make_patterns([[(spelling,)] for spelling in spellings]), confusions, GAP, 9)
     for number, spelling in enumerate(spellings):
         best = max(fuzzy_posterior(bins[:stop], spelling, confusions) for stop in range(1, len(bins) + 1))
-        threshold = max(MIN_LIKELIHOOD_RATIO / 20 ** len(spelling), math.exp(-2 * len(spelling)))
+        threshold = max(MIN_LIKELIHOOD_RATIO / 20 ** len(spelling), math.exp(-MAX_COST_PER_PHONE * len(spelling)))
         if abs(best / threshold - 1) > 0.02:
             scores = np.exp(found.score[found.pattern == number])
             assert scores.max(initial=0) == pytest.approx(best if best > threshold else 0, rel=0.02)
@@ -105,7 +105,7 @@ def test_fuzzy_search_finds_the_best_posterior_if_it_passes_the_threshold(bins, 
 def test_fuzzy_search_survives_an_error_that_exact_search_does_not(heard):
     network, patterns = network_of([{symbol: 1} for symbol in [7, 8, *heard, 7]]), make_patterns([[(range(1, 7),)]])
     confusions = noisy(20, np.random.default_rng(0))
-    found = find_fuzzy(network, patterns, confusions, GAP)
+    found = find_fuzzy(network, patterns, confusions, GAP, 9)
     assert (found.start.tolist(), found.end.tolist()) == ([14], [14 + 2 * len(heard)])
     assert score_spans(network, patterns, confusions, found, 3, GAP) == pytest.approx(found.score, abs=0.01)
     assert not len(find_exact(network, patterns, GAP).score)

@@ -1,0 +1,142 @@
+# shellcheck shell=bash disable=SC2154
+# Keyword search. A UNIT names a graph: a segmenter's method, with closed_ before it if it knows only the transcripts.
+# A set's indexes, references and hits are in exp/kws/LANG/SET, and what was learnt on dev in exp/kws/LANG/models.
+
+# closed_unit LANG METHOD: prints the name of the method's graph with no outside text.
+closed_unit() {
+  if [ "$(richest_text "$1")" = open ]; then echo "closed_$2"; else echo "$2"; fi
+}
+
+# other_segmenters LANG: prints the methods that only the published tables need.
+other_segmenters() {
+  $tables || $search_tables || return 0
+  echo random sentencepiece
+  if [ -n "$morphs" ] && [ "$1" = "${langs%% *}" ]; then echo {classifier,ranker}{,_without_phones}; fi
+}
+
+# search_units LANG
+search_units() {
+  # shellcheck disable=SC2046
+  printf '%s\n' phone syllable morfessor "$(closed_unit "$1" syllable)" $(other_segmenters "$1") | awk '!seen[$0]++'
+}
+
+# search_lang LANG UNIT: makes lang_UNIT. Morphs share their graph with the whole words, as in the paper.
+search_lang() {
+  local home=data/$1 method=${2#closed_} text=closed words whole_words segmenter
+  if [ "$method" = "$2" ]; then text=$(richest_text "$1"); fi
+  words=$home/lm_$text/vocab.txt whole_words=$home/lm_$text/vocab.txt
+  case $method in
+    *_without_phones) segmenter=(--method "${method%%_*}" --phonetic false "$morphs") ;;
+    classifier | ranker) segmenter=(--method "$method" "$morphs") ;;
+    *) segmenter=(--method "$method" --dictionary "$home/dict_$text" "$words") ;;
+  esac
+  if [[ $method =~ ^(phone|syllable)$ ]]; then whole_words=; fi
+  local/subwords/train.py --lang "$1" "${segmenter[@]}" "$home/segmenter_$2"
+  local/subwords/units.py --counts "$words" --whole-words "$whole_words" \
+    "$home/segmenter_$2" "$home/dict_$text" "$home/units_$2"
+  # shellcheck disable=SC2046
+  local/subwords/lm.py --dev "$home/dev/text" --graph-ngrams "$search_ngrams" \
+    "$home/units_$2" $(text_sources "$1" "$text") "$home/lm_$2"
+  steps/lang/lang.py --lm "$home/lm_$2" data/multi/phones "$home/units_$2" "$home/lang_$2"
+}
+
+# search_kind LANG: prints multi or finetuned, whichever recognised the language best on dev.
+search_kind() { cut -d _ -f 1 "exp/score/$1/chosen/system"; }
+
+# index_for_search LANG SET: decodes in every unit, and indexes those lattices, the word lattices and the frames.
+index_for_search() {
+  local lang=$1 data=$1/$2 kind model graph
+  local beam=$search_beam lattice_beam=$search_lattice_beam max_active=$search_max_active
+  kind=$(search_kind "$lang")
+  model=$(model_of "$kind" "$lang")
+  # shellcheck disable=SC2046
+  decode "$model" "$data" "exp/decode/$data/search" $(search_units "$lang" | sed "s|^|exp/graph/tree/$lang/|")
+  for graph in $(search_units "$lang"); do
+    local/kws/index.py --cmd "$decode_cmd" --lm "data/$lang/lm_$graph" --units "data/$lang/units_$graph" \
+      "data/$data" "exp/decode/$data/search/$graph" "exp/kws/$data/index/$graph"
+  done
+  for graph in $(text_kinds "$lang"); do
+    local/kws/index.py --cmd "$decode_cmd" --lm "data/$lang/lm_$graph" \
+      "data/$data" "exp/decode/$data/$kind/$graph" "exp/kws/$data/index/$graph"
+  done
+  local/kws/frames.py --cmd "$decode_cmd" --nj "$nj" --speaker-vectors "$(vectors_of "$data")" \
+    "data/$data" "exp/chain/$model" "exp/kws/$data/frames"
+}
+
+# word_times LANG SET: aligns the set's transcripts. This lexicon knows its words, so it serves only the references.
+word_times() {
+  local home=exp/kws/$1/$2
+  pronounce "$1" "data/$1/$2" "$home/dict" --phones data/multi/phones/phones.txt
+  steps/lang/lang.py data/multi/phones "$home/dict" "$home/lang"
+  steps/gmm/lattices.py "${train[@]}" "data/$1/$2" "$home/lang" exp/gmm/tri3 "$home/lattices"
+  steps/gmm/ctm.py --cmd "$decode_cmd" "data/$1/$2" "$home/lattices" "$home/alignment"
+}
+
+# keyword_task LANG SET: makes NIST's three files. The user's own are for test, so that they shape nothing.
+keyword_task() {
+  local home=exp/kws/$1/$2 options=() file rttm=
+  if [ "$2" = test ]; then
+    options=(--unsaid-from "data/$1/dev")
+    for file in ${keywords:+"$keywords/$1".{txt,kwlist.xml,ecf.xml,rttm}}; do
+      [ -e "$file" ] || continue
+      case $file in
+        *.rttm) rttm=$file ;;
+        *.ecf.xml) options+=(--ecf "$file") ;;
+        *) options+=(--keywords "$file") ;;
+      esac
+    done
+    if [ -n "$keywords" ] && [[ " ${options[*]} " != *" --keywords "* ]]; then
+      echo "  $keywords has no $1.txt or $1.kwlist.xml, so the keywords are the test set's long words"
+    fi
+  fi
+  if [ -z "$rttm" ]; then
+    word_times "$1" "$2"
+    options+=(--alignment "$home/alignment")
+  fi
+  local/kws/prepare.py --lang "$1" --rttm "$rttm" --source-type "$source_type" "${options[@]}" \
+    --unsaid-from "data/$1/train" "data/$1/train" "data/$1/$2" "$home/task"
+}
+
+# score_search LANG SET SYSTEM
+score_search() {
+  local home=exp/kws/$1/$2
+  local/kws/evaluate.py --lang "$1" --set "$2" --system "$3" "$home/task" "$home/$3" "$home/$3/score"
+}
+
+# exact_system LANG SYSTEM UNIT...: the published method. Each index is searched exactly, and the hits are fused.
+exact_system() {
+  local lang=$1 system=$2 set home unit lists
+  for set in dev test; do
+    home=exp/kws/$lang/$set lists=()
+    for unit in "${@:3}"; do
+      lists+=("$home/exact/$unit")
+      local/kws/search.py --lang "$lang" --units "data/$lang/units_$unit" "$home/task" "$home/index/$unit" "${lists[-1]}"
+    done
+    if [ $set = dev ]; then local/fusion/tune_hits.py "$home/task" "${lists[@]}" "exp/kws/$lang/models/$system"; fi
+    local/fusion/fuse_hits.py "exp/kws/$lang/models/$system" "$home/task" "${lists[@]}" "$home/$system"
+    score_search "$lang" $set "$system"
+  done
+}
+
+# detector_system LANG SYSTEM GRAPH...: fuzzy search of these indexes, checked against the frames. Words come first.
+detector_system() {
+  local lang=$1 system=$2 graphs=("${@:3}") set home
+  for set in dev test; do
+    home=exp/kws/$lang/$set
+    if [ $set = dev ]; then
+      local/kws/train.py --frames "$home/frames" "$home/task" "data/$lang/dict_$3" "${graphs[@]/#/$home/index/}" \
+        "exp/kws/$lang/models/$system"
+    fi
+    local/kws/detect.py --frames "$home/frames" "exp/kws/$lang/models/$system" "$home/task" \
+      "${graphs[@]/#/$home/index/}" "$home/$system"
+    score_search "$lang" $set "$system"
+  done
+}
+
+# segmenter_rows LANG: the paper's tables. Each segmenter alone; phones + syllables; and those with each kind of morph.
+segmenter_rows() {
+  local unit
+  for unit in phone syllable morfessor $(other_segmenters "$1"); do exact_system "$1" "only_$unit" "$unit"; done
+  exact_system "$1" phone+syllable phone syllable
+  for unit in $(other_segmenters "$1"); do exact_system "$1" "phone+syllable+$unit" phone syllable "$unit"; done
+}
