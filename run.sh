@@ -120,7 +120,7 @@ if stage 9 "Find the language, rescore and combine"; then
   fi
 fi
 
-if stage 10 "Decode in subword units, and index for search"; then
+if stage 10 "Decode in subword units, and index for search" && $search; then
   for lang in $langs; do
     for unit in $(search_units "$lang"); do
       search_lang "$lang" "$unit"
@@ -130,7 +130,7 @@ if stage 10 "Decode in subword units, and index for search"; then
   done
 fi
 
-if stage 11 "Search for keywords"; then
+if stage 11 "Search for keywords" && $search; then
   for lang in $langs; do
     for set in dev test; do keyword_task "$lang" $set; done
     exact_system "$lang" paper phone syllable morfessor

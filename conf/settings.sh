@@ -46,6 +46,7 @@ neural_lm=false  # rescore with a neural LM
 fusion=false  # combine the lattices of the multilingual and the fine-tuned model
 lid=calibrated  # how the language is found: calibrated or mbr
 
+search=true  # run the stages that search the audio
 keywords=  # PATH: a folder with the test sets' <lang>.txt or <lang>.kwlist.xml, and perhaps .ecf.xml and .rttm
 source_type=bnews  # NIST's name for the kind of audio: splitcts, for a call's sides in two files, halves its time
 search_tables=false  # run the keyword search's published tables, and no others

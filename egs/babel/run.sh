@@ -8,7 +8,7 @@ root=$(dirname "$(dirname "$recipe")")
 
 corpus=  # PATH: a folder with the language packs as released, at any depth
 pack=limited  # limited (the 10 hours under sub-train) or full
-langs=tr
+langs="tr"
 band=narrow
 network=medium
 finetune=false

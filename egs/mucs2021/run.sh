@@ -16,6 +16,7 @@ graph_ngrams=3000000
 subword_langs="ta te"
 pooled_words=20000
 finetune_epochs=1
+search=false
 
 adjust_settings() {
   [ -d "$corpus" ] || fail "--corpus must name the folder with the corpora: see $recipe/README.md"

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # Keyword search. A UNIT names a graph: a segmenter's method, with closed_ before it if it knows only the transcripts.
 # A set's indexes, references and hits are in exp/kws/LANG/SET, and what was learnt on dev in exp/kws/LANG/models.
 
@@ -77,8 +77,8 @@ keyword_task() {
   local home=exp/kws/$1/$2 options=() file rttm=
   if [ "$2" = test ]; then
     options=(--unsaid-from "data/$1/dev")
-    for file in ${keywords:+"$keywords/$1".{txt,kwlist.xml,ecf.xml,rttm}}; do
-      [ -e "$file" ] || continue
+    for file in "$keywords/$1".{txt,kwlist.xml,ecf.xml,rttm}; do
+      if [ -z "$keywords" ] || [ ! -e "$file" ]; then continue; fi
       case $file in
         *.rttm) rttm=$file ;;
         *.ecf.xml) options+=(--ecf "$file") ;;
