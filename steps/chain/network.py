@@ -3,7 +3,7 @@
 import math
 import tomllib
 import typing
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import MISSING, dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +93,7 @@ class Nnet3Schedule(Schedule):
 class TorchSchedule(Schedule):
     weight_decay: float
     batch_frames: int
+    mask_scale: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,10 @@ class Network:
     regulariser: Regulariser
     nnet3: Nnet3Schedule
     torch: TorchSchedule
+
+    def __post_init__(self) -> None:
+        if self.torch.mask_scale > 1:
+            raise ValueError("mask_scale must be at most 1")
 
     @property
     def left_context(self) -> int:
@@ -286,10 +291,10 @@ def _checked(kind: Any, value: Any, name: str) -> Any:
             raise ValueError(f"{name} must be a [section]")
         types = {field.name: field.type for field in fields(kind)}
         prefix = f"{name}." if name else ""
-        for key in [*value, *types]:
+        for key in [*value, *(field.name for field in fields(kind) if field.default is MISSING)]:
             if key not in types or key not in value:
                 raise ValueError(f"{prefix}{key} is {'missing' if key in types else 'not a setting'}")
-        return kind(**{key: _checked(types[key], value[key], prefix + key) for key in types})
+        return kind(**{key: _checked(types[key], value[key], prefix + key) for key in value})
     if typing.get_origin(kind) is tuple:
         if not isinstance(value, list):
             raise ValueError(f"{name} must be a list")

@@ -81,8 +81,9 @@ def make_batch(
     packed = pack(features, speakers, training_padding(network), shifts=shifts, min_rows=rows)
     mask = dropout = None
     settings = network.regulariser
-    if progress is not None and (settings.masked_bins or settings.masked_frames):
-        mask = spec_augment(packed, settings.masked_bins, settings.masked_frames, random)
+    bins, frames = (network.torch.mask_scale * share for share in (settings.masked_bins, settings.masked_frames))
+    if progress is not None and (bins or frames):
+        mask = spec_augment(packed, bins, frames, random)
     if progress is not None and (proportion := settings.dropout_at(progress)):
         shape = (network.layers.tdnnf_layers, len(examples), network.layers.dim)
         dropout = random.uniform(1 - 2 * proportion, 1 + 2 * proportion, shape).astype(np.float32)

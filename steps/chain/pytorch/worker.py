@@ -19,6 +19,8 @@ from utils.files import write_versioned
 
 # A queue may start the last worker long after the first.
 PATIENCE = timedelta(hours=12)
+# Kaldi's random biases are so large that many units start dead, and we have no self-repair to revive them.
+FIRST_BIAS_SCALE = 0.1
 
 
 def main(task_file: Path, meeting_point: Path, job: int, workers: int) -> None:
@@ -33,7 +35,10 @@ def main(task_file: Path, meeting_point: Path, job: int, workers: int) -> None:
             "nccl" if task.use_gpu else "gloo", store=store, rank=job - 1, world_size=workers
         )
     dtype = number_format(device, task.precision)
-    model = Model(task.network.layers, read_arrays(task.initial_model), device, dtype, training=True)
+    arrays = read_arrays(task.initial_model)
+    if not task.is_fine_tuning:
+        arrays |= {name: FIRST_BIAS_SCALE * values for name, values in arrays.items() if name.endswith(".bias")}
+    model = Model(task.network.layers, arrays, device, dtype, training=True)
     corpus = KaldiCorpus(task.data, task.speaker_vectors, numerator_indexes(task))
     kernel = make_kernel(task.kernel, read_denominator(task.tree / "den.fst"), device)
     training = Training(task.network, model, corpus, kernel, task.seed, task.frozen_share)
