@@ -7,7 +7,7 @@ import numpy as np
 
 from local.fusion.hits import Hit
 from local.kws.exact import find_exact
-from local.kws.fuzzy import Confusions, find_fuzzy, log_chance, score_spans
+from local.kws.fuzzy import SURE_POSTERIOR, Confusions, find_fuzzy, log_chance, score_spans
 from local.kws.matches import Ints, Matches, Patterns, Reals, best_of_each, in_groups, joined, leaders, make_patterns
 from local.kws.queries import Spelling, spellings
 from local.kws.splice import MEASURES, splice, state_pdfs
@@ -17,7 +17,7 @@ from utils.errors import UserError
 
 QUERIES_PER_PASS = 64
 SLACK_SECONDS = 0.09
-# How many of a keyword's candidates are measured.
+# How many of a keyword's doubtful candidates are measured.
 LEAST_CANDIDATES, CANDIDATES_PER_HOUR = 30, 5
 
 
@@ -89,7 +89,7 @@ class Archive:
         merit = np.full(len(leader), -np.inf)
         np.maximum.at(merit, leader, np.concatenate([*(m.score for m in proposals), *(np.log(m.score) for m in whole)]))
         rows = np.flatnonzero(leader == np.arange(len(leader)))
-        rows = rows[best_of_each(patterns.queries[pooled.pattern[rows]], merit[rows], limit)]
+        rows = rows[best_of_each(patterns.queries[pooled.pattern[rows]], merit[rows], limit, np.log(SURE_POSTERIOR))]
         found = pooled.take(rows)
 
         columns = {"phones": np.diff(patterns.offsets)[found.pattern].astype(float)}

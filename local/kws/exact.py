@@ -72,39 +72,42 @@ def _scan(
 
     `mass[side, i]` is the posterior of the symbols so far, with the last of them in bin `base + i`.
     """
-    count = 0
-    for first in range(len(starts)):
-        for entry in range(offsets[first], offsets[first + 1]):
-            opening = min(int(np.int64(entries[entry])) >> CODE_BITS, len(bounds) - 2)
-            for slot in range(bounds[opening], bounds[opening + 1]):
-                pattern = by_first[slot]
-                base, live, side = first, 1, 0
-                mass[0, 0] = POSTERIOR_OF_CODE[entries[entry] & CODE_MASK]
-                for k in range(pattern_offsets[pattern] + 1, pattern_offsets[pattern + 1]):
-                    new_base = new_live = 0
-                    for i in range(live):
-                        carried, mass[side, i] = mass[side, i], 0.0
-                        b, latest = base + i + 1, np.int64(ends[base + i]) + max_gap
-                        while carried >= MIN_SCORE and b < len(starts) and starts[b] <= latest:
-                            at, stop = np.int64(offsets[b]), np.int64(offsets[b + 1])
-                            empty = POSTERIOR_OF_CODE[entries[at]] if entries[at] <= CODE_MASK else 0.0
-                            while at < stop and entries[at] >> CODE_BITS < symbols[k]:
-                                at += 1
-                            if at < stop and entries[at] >> CODE_BITS == symbols[k]:
-                                new_base = new_base or b
-                                if 0 <= b - new_base < REACH:
-                                    mass[1 - side, b - new_base] += carried * POSTERIOR_OF_CODE[entries[at] & CODE_MASK]
-                                    new_live = max(new_live, b - new_base + 1)
-                            carried, b = carried * empty, b + 1
-                    base, live, side = new_base, new_live, 1 - side
-                    if not live:
-                        break
-                total, most, last = 0.0, 0.0, first
+    count = first = 0
+    for entry in range(len(entries)):
+        opening = min(int(np.int64(entries[entry])) >> CODE_BITS, len(bounds) - 2)
+        if bounds[opening] == bounds[opening + 1]:
+            continue
+        while offsets[first + 1] <= entry:
+            first += 1
+        for slot in range(bounds[opening], bounds[opening + 1]):
+            pattern = by_first[slot]
+            base, live, side = first, 1, 0
+            mass[0, 0] = POSTERIOR_OF_CODE[entries[entry] & CODE_MASK]
+            for k in range(pattern_offsets[pattern] + 1, pattern_offsets[pattern + 1]):
+                new_base = new_live = 0
                 for i in range(live):
-                    if mass[side, i] > most:
-                        most, last = mass[side, i], base + i
-                    total, mass[side, i] = total + mass[side, i], 0.0
-                if total >= MIN_SCORE:
-                    row, count = min(count, len(rows) - 1), count + 1
-                    rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3] = pattern, starts[first], ends[last], total
+                    carried, mass[side, i] = mass[side, i], 0.0
+                    b, latest = base + i + 1, np.int64(ends[base + i]) + max_gap
+                    while carried >= MIN_SCORE and b < len(starts) and starts[b] <= latest:
+                        at, stop = np.int64(offsets[b]), np.int64(offsets[b + 1])
+                        empty = POSTERIOR_OF_CODE[entries[at]] if entries[at] <= CODE_MASK else 0.0
+                        while at < stop and entries[at] >> CODE_BITS < symbols[k]:
+                            at += 1
+                        if at < stop and entries[at] >> CODE_BITS == symbols[k]:
+                            new_base = new_base or b
+                            if 0 <= b - new_base < REACH:
+                                mass[1 - side, b - new_base] += carried * POSTERIOR_OF_CODE[entries[at] & CODE_MASK]
+                                new_live = max(new_live, b - new_base + 1)
+                        carried, b = carried * empty, b + 1
+                base, live, side = new_base, new_live, 1 - side
+                if not live:
+                    break
+            total, most, last = 0.0, 0.0, first
+            for i in range(live):
+                if mass[side, i] > most:
+                    most, last = mass[side, i], base + i
+                total, mass[side, i] = total + mass[side, i], 0.0
+            if total >= MIN_SCORE:
+                row, count = min(count, len(rows) - 1), count + 1
+                rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3] = pattern, starts[first], ends[last], total
     return count

@@ -11,7 +11,9 @@ from local.kws.network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE, Floats, N
 
 # A match must be this many times likelier than its phones are by chance.
 MIN_LIKELIHOOD_RATIO = 5.0
-MAX_COST_PER_PHONE = 2.5
+MAX_COST_PER_PHONE, MAX_COST = 2.5, 70.0
+# A match this good is kept however many there are.
+SURE_POSTERIOR, SURE_LIKELIHOOD_RATIO = 0.05, 1e4
 # Scores are scaled to thresholds of 1, and this keeps them clear of denormal numbers, which are slow.
 NEGLIGIBLE = np.float32(1e-20)
 LEAST_POSTERIOR = 1e-300
@@ -37,15 +39,16 @@ def log_chance(patterns: Patterns, confusions: Confusions) -> Reals:
 
 
 def find_fuzzy(network: Network, patterns: Patterns, confusions: Confusions, max_gap: int, limit: int) -> Matches:
-    """Each pattern's best `limit` matches, scored by their log posteriors.
+    """Each pattern's best `limit` matches and its sure ones, scored by their log posteriors.
 
     All the patterns lie end to end in one vector of states, which suits SIMD.
     """
     lengths = np.diff(patterns.offsets)
+    chance = log_chance(patterns, confusions)
     # A keyword of two or three phones can never be very much likelier than chance.
-    log_threshold = np.minimum(log_chance(patterns, confusions) + np.log(MIN_LIKELIHOOD_RATIO), np.log(0.05))
-    # Long keywords are held to more, or every poor match of half of one would pass.
-    log_threshold = np.maximum(log_threshold, -MAX_COST_PER_PHONE * lengths)
+    log_threshold = np.minimum(chance + np.log(MIN_LIKELIHOOD_RATIO), np.log(SURE_POSTERIOR))
+    # Long keywords are held to more, or every poor match of half of one would pass. MAX_COST fits float32.
+    log_threshold = np.maximum(log_threshold, -np.minimum(MAX_COST_PER_PHONE * lengths, MAX_COST))
     gain = np.repeat(np.exp(-log_threshold / lengths), lengths).astype(np.float32)
     rank = np.arange(len(gain)) - np.repeat(patterns.offsets[:-1], lengths)
     heard = np.ascontiguousarray(confusions.said[:, patterns.symbols] * gain)
@@ -58,7 +61,8 @@ def find_fuzzy(network: Network, patterns: Patterns, confusions: Confusions, max
     peaks = collect(
         partial(_scan, *network, heard, confusions.said[:, 0].copy(), *entering, patterns.offsets, max_gap, *work)
     )
-    peaks = peaks.take(best_of_each(peaks.pattern, peaks.score, limit))
+    sure = np.exp(np.maximum(chance + np.log(SURE_LIKELIHOOD_RATIO), np.log(SURE_POSTERIOR)) - log_threshold)
+    peaks = peaks.take(best_of_each(peaks.pattern, peaks.score, limit, sure[peaks.pattern]))
     first = np.maximum(peaks.end - 6 * lengths[peaks.pattern], 0)
     return as_matches(
         _refine(*network, *patterns[:2], *confusions[:2], peaks.pattern, first, peaks.end, peaks.end, max_gap)

@@ -92,8 +92,8 @@ def _lead(
                 position += step
 
 
-def best_of_each(queries: Ints, scores: Reals, limit: int) -> Ints:
-    """The rows of each query's highest scores, query after query."""
+def best_of_each(queries: Ints, scores: Reals, limit: int, sure: Reals | float = np.inf) -> Ints:
+    """The rows of each query's `limit` highest scores, and of all that reach `sure`, query after query."""
     order = np.lexsort((-scores, queries))
     ordered = queries[order]
-    return order[np.arange(len(order)) - np.searchsorted(ordered, ordered) < limit]
+    return order[(np.arange(len(order)) - np.searchsorted(ordered, ordered) < limit) | (scores >= sure)[order]]

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from local.kws.inputs import IndexFolder
 from utils.errors import UserError
-from utils.step import LanguageCode, Output, step
+from utils.step import LanguageCode, Output, say, step
 
 
 @step()
@@ -24,7 +24,7 @@ def search(
     lexicon: a word inventory; the keywords' pronunciations are then searched in the index's phones
     max_hits: the most hits for a keyword
     """
-    from local.fusion.hits import HITS_FILE, write_hits
+    from local.fusion.hits import HITS_FILE, by_query, write_hits
     from local.kws.exact import search_exact
     from local.kws.keywords import read_keywords
     from local.kws.queries import Ways, report_unsearchable, spellings
@@ -49,6 +49,8 @@ def search(
     spelt = spellings([keyword.text for keyword in wanted], load_language(lang), ways, opened.symbols(level))
     report_unsearchable(wanted, spelt, out)
     hits = search_exact(opened, level, [keyword.id for keyword in wanted], spelt, max_hits)
+    if full := sum(len(group) == max_hits for group in by_query(hits).values()):
+        say(f"{full} keywords have {max_hits} hits or more, and only the best are kept: see --max-hits")
     write_hits(out / HITS_FILE, hits)
     return f"  {len(hits)} hits for {len(wanted)} keywords"
 

@@ -1,7 +1,8 @@
 """Indexing and exact search against Kaldi's, on the same phone lattices; and search over 100 hours.
 
 The lattices are Kaldi's own decode of simulated network outputs. Both sides get them scaled and word-aligned, run as
-fresh processes, and are measured in CPU time. Our kernels have been compiled beforehand.
+fresh processes, and are measured in CPU time. Our kernels have been compiled beforehand. Starting Python and Numba
+takes most of our search time, so on less audio than this kws-search is the quicker.
 """
 
 import os
@@ -20,13 +21,13 @@ from local.kws.network import concatenate
 from local.kws.prepare import prepare
 from local.kws.store import Index, network_arrays, save_arrays
 from local.kws.train import train
-from steps.decoding.lattices import Decode, Weights
+from steps.decoding.lattices import Weights
 from steps.lang.symbols import read_symbols
 from tests.bench.comparison import Comparison
 from tests.local.kws.toy_speech import LANG, ToySpeech
 from utils.files import ROOT, write_lines
 
-UTTERANCES, KEYWORDS, HOURS = 400, 1000, 100
+UTTERANCES, KEYWORDS, HOURS = 800, 1000, 100
 STEPS = shlex.quote(str(ROOT / "local/kws"))
 
 
@@ -58,7 +59,7 @@ def both_indexes(parent):
     folder = parent.absolute() / "keyword_search"
     speech = ToySpeech(folder, words=3000, sentences=1500, noise=2.0)
     recordings = speech.record("data", [speech.sentence() for _ in range(UTTERANCES)])
-    decode = speech.decode(recordings, speech.graph("phone", list, 4), lattice_beam=7)
+    decode = speech.decode(recordings, speech.graph("phone", list, 4), lattice_beam=8, nj=1)
     prepare(speech.train, recordings.data, folder / "task", lang=LANG, alignment=recordings.alignment)
     keywords = [word for word in speech.words if len(word) >= 5][:KEYWORDS]
     write_lines(folder / "keywords", keywords)
@@ -70,7 +71,7 @@ def both_indexes(parent):
     )
     write_lines(folder / "keywords.fsts", (line for chain in chains for line in chain))
     write_lines(folder / "utterances", (f"{key} {number}" for number, key in enumerate(recordings.outputs, 1)))
-    measure(folder, f"{decode.read_all()} | {Weights(12).apply()} | {decode.align_words()} >aligned")
+    preparing = measure(folder, f"{decode.read_all()} | {Weights(12).apply()} | {decode.align_words()} >aligned")
 
     kaldi = measure(
         folder,
@@ -80,12 +81,7 @@ def both_indexes(parent):
     index(recordings.data, decode.folder, folder / "index")
     # The step as a whole, less Kaldi's programs that prepare the lattices for both sides.
     ours = measure(folder, f"{STEPS}/index.py data {shlex.quote(str(decode.folder))} again")
-    return folder, kaldi, ours.cpu - preparing(folder, decode)
-
-
-def preparing(folder, decode: Decode):
-    script = f"{decode.read()} | {Weights(12).apply()} | {decode.align_words()} >/dev/null"
-    return measure(folder, f"for JOB in $(seq {decode.nj}); do {script}; done").cpu
+    return folder, kaldi, ours.cpu - preparing.cpu
 
 
 def kws_index(out):

@@ -18,7 +18,7 @@ def toy(tmp_path_factory):
         prepare(
             speech.train, recordings.data, task, lang=LANG, alignment=recordings.alignment, unsaid_from=[speech.train]
         )
-        decodes = {kind: speech.decode(recordings, system, lattice_beam=4) for kind, system in systems.items()}
+        decodes = {kind: speech.decode(recordings, system, lattice_beam=4, nj=2) for kind, system in systems.items()}
         indexes = {kind: system / f"index_{name}" for kind, system in systems.items()}
         for kind, system in systems.items():
             index(recordings.data, decodes[kind].folder, indexes[kind], lm=system / "lm")

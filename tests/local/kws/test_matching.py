@@ -109,3 +109,12 @@ def test_fuzzy_search_survives_an_error_that_exact_search_does_not(heard):
     assert (found.start.tolist(), found.end.tolist()) == ([14], [14 + 2 * len(heard)])
     assert score_spans(network, patterns, confusions, found, 3, GAP) == pytest.approx(found.score, abs=0.01)
     assert not len(find_exact(network, patterns, GAP).score)
+
+
+def test_sure_matches_are_kept_past_the_limit_and_a_long_phrase_does_not_overflow():
+    phrase = np.random.default_rng(0).integers(1, 20, 150).tolist()
+    network = network_of([{symbol: 1} for symbol in phrase * 3])
+    patterns = make_patterns([[(phrase,)], [(phrase[:6],)]])
+    found = find_fuzzy(network, patterns, noisy(20, np.random.default_rng(0)), GAP, 1)
+    assert sorted(found.start[found.pattern == 1]) == [10, 310, 610]
+    assert found.score[found.pattern == 0] == pytest.approx([150 * math.log(0.905)], abs=1)

@@ -113,13 +113,13 @@ class ToySpeech:
         scores[np.arange(len(truth)), truth ^ 4] += 3
         return scores.astype(np.float32)
 
-    def decode(self, recordings, system, lattice_beam=5):
-        """In two jobs, which take the utterances by turns."""
-        decode = Decode(system / f"decode_{recordings.data.name}", system / "graph", self.model, SHIFT, 2)
+    def decode(self, recordings, system, lattice_beam, nj):
+        """The jobs take the utterances by turns."""
+        decode = Decode(system / f"decode_{recordings.data.name}", system / "graph", self.model, SHIFT, nj)
         decode.save()
-        for job in (1, 2):
+        for job in range(1, nj + 1):
             with kaldi_native_io.FloatMatrixWriter(f"ark:{decode.folder}/outputs") as writer:
-                for key in sorted(recordings.outputs)[job - 1 :: 2]:
+                for key in sorted(recordings.outputs)[job - 1 :: nj]:
                     writer.write(key, recordings.outputs[key])
             output_of(
                 f"""JOB={job}; latgen-faster-mapped --acoustic-scale=1 --beam=11 --max-active=1000 \\
