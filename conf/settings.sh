@@ -43,6 +43,7 @@ lattice_beam=5  # the lattices' beam
 max_active=2000  # the most states that the decoder keeps
 recogniser=  # MODEL_GRAPH, such as finetuned_open, in place of each language's best on dev
 neural_lm=false  # rescore with a neural LM
+neural_updates=1000  # the most updates in its training
 fusion=false  # combine the lattices of the multilingual and the fine-tuned model
 lid=calibrated  # how the language is found: calibrated or mbr
 

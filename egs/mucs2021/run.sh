@@ -16,6 +16,8 @@ graph_ngrams=3000000
 subword_langs="ta te"
 pooled_words=20000
 finetune_epochs=1
+neural_updates=100000
+search=false
 search=false
 
 adjust_settings() {

@@ -8,7 +8,7 @@ refine() {
   for part in $kinds; do
     rescore "$lang" "$graph" "$home/$part/$graph"
     if $neural_lm; then
-      steps/lm/train_neural.py --cmd "$train_cmd" --use-gpu "$use_gpu" \
+      steps/lm/train_neural.py --cmd "$train_cmd" --use-gpu "$use_gpu" --updates "$neural_updates" \
         "data/$lang/lm_${graph%_units}" "data/$lang/dev/text" "exp/lm/neural_${lang}_${graph%_units}"
       steps/lm/rescore_neural.py --cmd "$decode_cmd" --use-gpu "$use_gpu" \
         "exp/lm/neural_${lang}_${graph%_units}" "$lattices" "${lattices}_neural"
