@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 from lxml import etree
 
@@ -47,13 +48,23 @@ def read_keywords(path: Path) -> KeywordList:
     return KeywordList(_collect(path, (_keyword(path, element) for element in elements)), language, bool(normalise))
 
 
+def to_kwid(name: str) -> str:
+    """KWSEval fails on an id with markup characters or letters beyond ASCII, so such an id is percent-encoded."""
+    return name if name.isascii() and not set(name) & set('&<>"') else quote(name, safe=" ")
+
+
+def from_kwid(kwid: str) -> str:
+    name = unquote(kwid)
+    return _tidy(name if to_kwid(name) == kwid else kwid)
+
+
 def _tidy(text: str) -> str:
     return " ".join(text.split())
 
 
 def _keyword(path: Path, element: Element) -> tuple[int, Keyword]:
     count = element.findtext(f"kwinfo/attr[name='{OOV_ATTRIBUTE}']/value", "").strip()
-    name, text = attribute(path, element, "kwid", _tidy), _tidy(element.findtext("kwtext", ""))
+    name, text = attribute(path, element, "kwid", from_kwid), _tidy(element.findtext("kwtext", ""))
     return element.sourceline, Keyword(name, text, int(count) if count.isdecimal() else None)  # type: ignore[return-value]
 
 
@@ -75,7 +86,7 @@ def _collect(path: Path, numbered: Iterator[tuple[int, Keyword]]) -> list[Keywor
 
 def write_kwlist(path: Path, keywords: KeywordList, ecf_name: str) -> None:
     def element(keyword: Keyword) -> Element:
-        entry = etree.Element("kw", kwid=keyword.id)
+        entry = etree.Element("kw", kwid=to_kwid(keyword.id))
         etree.SubElement(entry, "kwtext").text = keyword.text
         if keyword.oov_count is not None:
             pair = etree.SubElement(etree.SubElement(entry, "kwinfo"), "attr")

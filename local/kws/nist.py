@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from local.fusion.hits import HITS_FILE, THRESHOLD, Hit, by_query, checked, read_hits, write_hits
-from local.kws.keywords import KWLIST_FILE, KeywordList
+from local.kws.keywords import KWLIST_FILE, KeywordList, from_kwid, to_kwid
 from local.kws.xml_files import Element, attribute, children, expect, fault, is_xml, write_xml
 from utils.errors import UserError
 from utils.files import numbered_lines, write_lines
@@ -130,7 +130,7 @@ def read_detections(path: Path) -> Detections:
     elements = children(path, "kwslist", "detected_kwlist")
     next(elements)
     for group in elements:
-        query = " ".join(attribute(path, group, "kwid", str).split())
+        query = attribute(path, group, "kwid", from_kwid)
         if (count := group.get("oov_count", "NA")).isdecimal():
             found.oov_counts[query] = int(count)
         for element in group:
@@ -151,7 +151,7 @@ def write_detections(out: Path, hits: list[Hit], keywords: KeywordList, search_s
     hits_of = by_query(hits)
 
     def group(name: str, oov_count: int | None) -> Element:
-        facts = {"kwid": name, "search_time": f"{search_seconds / len(keywords.keywords):.4f}"}
+        facts = {"kwid": to_kwid(name), "search_time": f"{search_seconds / len(keywords.keywords):.4f}"}
         element = etree.Element("detected_kwlist", facts, oov_count="NA" if oov_count is None else str(oov_count))
         # KWSEval needs a closing tag on a line of its own, also where there is no hit.
         element.text = "\n"

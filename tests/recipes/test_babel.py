@@ -2,8 +2,9 @@ import subprocess
 
 import pytest
 
-from local.kws.keywords import read_keywords
+from local.fusion.hits import read_hits
 from local.kws.nist import read_detections
+from local.kws.reference import Reference
 from tests.recipes.running import Recipe
 from tests.synthetic.babel import make_babel
 from tests.synthetic.words import WORDS
@@ -27,13 +28,18 @@ def babel(tmp_path_factory):
     return recipe, unseen
 
 
-def test_words_that_training_never_saw_are_found(babel):
+def test_words_that_training_never_saw_are_among_the_hits(babel):
     recipe, unseen = babel
-    task = recipe.work / "exp/kws/tr/test/task"
-    assert set(unseen) & {keyword.text for keyword in read_keywords(task).keywords if keyword.oov_count}
-    assert recipe.figure("kws", "best", "tr", "mtwv", subset="oov") > 0.3
-    # In a minute of audio one false alarm costs as much as dozens of misses, so the ATWV itself is noise.
-    assert recipe.figure("kws", "best", "tr", "mtwv", subset="iv") > 0.3
+    reference, hits = (
+        Reference.load(recipe.work / "exp/kws/tr/test/task"),
+        read_hits(recipe.work / "exp/kws/tr/test/best"),
+    )
+    unknown = {keyword.id for keyword in reference.keywords.keywords if keyword.oov_count} & reference.counts.keys()
+    assert unknown & set(unseen)
+    found = sum(hit.query in unknown for hit, is_right in zip(hits, reference.judge(hits), strict=True) if is_right)
+    assert found > sum(reference.counts[name] for name in unknown) / 2
+    # In a minute of audio one false alarm costs as much as dozens of misses, so the test set's TWV is noise.
+    assert recipe.figure("kws", "best", "tr", "mtwv", "dev") > 0.5
     assert 0 < recipe.figure("kws", "keywords", "tr", "oov_rate") < 50
 
 
@@ -41,7 +47,11 @@ def test_the_papers_tables_are_written(babel):
     recipe, _ = babel
     alone = [f"only_{name}" for name in ["phone", "syllable", *SEGMENTERS]]
     for system in [*alone, "phone+syllable", "paper", *(f"phone+syllable+{name}" for name in SEGMENTERS[1:])]:
-        assert recipe.figure("kws", system, "tr", "mtwv") > 0.1
+        assert recipe.figure("kws", system, "tr", "mtwv", "dev") > 0.3
+    page = (recipe.work / "RESULTS.md").read_text()
+    assert "each segmenter alone" in page
+    assert "morphs added to phones and syllables" in page
+    assert "not run" not in page
 
 
 def test_the_scorer_confirms_the_recorded_figure_from_nists_files(babel):

@@ -131,7 +131,7 @@ def test_channels_count_once_and_split_calls_half():
 
 
 def write_awkward_files(folder):
-    keywords = KeywordList([Keyword('R&D "<1>"', "čaj & <unk>", 1), Keyword("none", "听到")], "cs")
+    keywords = KeywordList([Keyword('R&D "<1>"', "čaj & <unk>", 1), Keyword("听到", "听到"), Keyword("%41", "a")], "cs")
     excerpts, hits = [Excerpt("dir/take.1", 2, 0.5, 100, "cts")], [Hit('R&D "<1>"', "dir/take.1", 1, 2, 3e-7, 2)]
     write_kwlist(folder / "kwlist.xml", keywords, "ecf.xml")
     write_ecf(folder / "ecf.xml", excerpts, "cs")
@@ -143,6 +143,13 @@ def test_files_read_back_as_written(tmp_path):
     keywords, excerpts, hits = write_awkward_files(tmp_path)
     assert (read_keywords(tmp_path), read_ecf(tmp_path / "ecf.xml"), read_hits(tmp_path)) == (keywords, excerpts, hits)
     assert read_detections(tmp_path / "kwslist.xml") == Detections(hits, [False], {'R&D "<1>"': 1})
+
+
+@pytest.mark.parametrize("name", ["kwlist", "kwslist"])
+def test_ids_are_written_in_the_plain_ascii_that_kwseval_needs(tmp_path, name):
+    write_awkward_files(tmp_path)
+    written = etree.parse(str(tmp_path / f"{name}.xml")).xpath("//@kwid")
+    assert written == ["R%26D %22%3C1%3E%22", "%E5%90%AC%E5%88%B0", "%41"]
 
 
 @pytest.mark.parametrize("name", ["ecf", "kwlist", "kwslist"])
