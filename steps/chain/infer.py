@@ -26,7 +26,7 @@ from utils.errors import UserError
 OutputName = Literal["output", "output-xent"]
 # Utterances are packed into groups, and the network moves over a group in windows whose activations fit the cache.
 GROUP_ROWS = 8192
-WINDOW_ROWS = {"cpu": 1024, "cuda": 16384}
+WINDOW_ROWS = {"cpu": 2048, "cuda": 16384}
 
 
 @dataclass(frozen=True)

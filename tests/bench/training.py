@@ -103,10 +103,10 @@ def compare_inference(name, utterances, repeats, folder):
 
 
 BENCHMARKS = {
-    "train_small": partial(compare_training, "small", 1200, 64, 8, "auto"),
-    "train_small_float32": partial(compare_training, "small", 1200, 64, 3, "float32"),
-    "train_paper": partial(compare_training, "paper", 76, 32, 11, "auto"),
-    "train_paper_float32": partial(compare_training, "paper", 76, 32, 3.6, "float32"),
-    "inference": partial(compare_inference, "small", 2400, 5),
-    "inference_paper": partial(compare_inference, "paper", 100, 8),
+    "train_small": partial(compare_training, "small", 1200, 64, 6, "auto"),
+    "train_small_float32": partial(compare_training, "small", 1200, 64, 2.5, "float32"),
+    "train_paper": partial(compare_training, "paper", 60, 32, 7.5, "auto"),
+    "train_paper_float32": partial(compare_training, "paper", 60, 32, 3.2, "float32"),
+    "inference": partial(compare_inference, "small", 3600, 4),
+    "inference_paper": partial(compare_inference, "paper", 100, 10),
 }

@@ -1,4 +1,4 @@
-"""Bias, ReLU, batch norm, dropout and bypass for training on the CPU, in two passes over memory each way.
+"""Bias, ReLU, batch norm, dropout and bypass for the CPU, in at most two passes over memory each way.
 
 As separate PyTorch operations they take longer than a small network's matrix products.
 Numba has no bfloat16, so such tensors arrive as uint16: the upper halves of float32 numbers.
@@ -141,7 +141,10 @@ def _array(tensor: Tensor) -> Array:
 
 
 class _FusedNorm(torch.autograd.Function):
-    """Returns the output, and the batch's mean and variance. See `Model.normalise_plainly` for what it does."""
+    """Does what `Model.normalise_plainly` does, and returns the mean and variance too.
+
+    They are the batch's, or in inference, which has no backward pass, the `known` ones.
+    """
 
     @staticmethod
     def forward(
@@ -152,12 +155,16 @@ class _FusedNorm(torch.autograd.Function):
         bypass_scale: float,
         dropout: Tensor | None,
         owners: Tensor,
+        known: tuple[Tensor, Tensor] | None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         rows, width = x.shape
         values, out = _array(x), torch.empty(rows, width, dtype=x.dtype)
         relu = (np.zeros(width, np.float32), np.float32(NO_FLOOR)) if bias is None else (_array(bias), np.float32(0))
-        mean, square = _moments(values, *relu)
-        variance = np.maximum(square - mean * mean, 0)
+        if known:
+            mean, variance = map(_array, known)
+        else:
+            mean, square = _moments(values, *relu)
+            variance = np.maximum(square - mean * mean, 0)
         if dropout is None:
             masks = np.ones((1, width), np.float32), np.zeros(rows, np.int64)
         else:
@@ -177,7 +184,7 @@ class _FusedNorm(torch.autograd.Function):
         out = torch.empty(x.shape, dtype=x.dtype)
         of_bias = torch.from_numpy(_backward(_array(x), *ctx.settings, _array(gradient), _array(out)))
         of_bypass = gradient * ctx.bypass_scale if ctx.bypass_scale else None
-        return out, of_bias if ctx.has_bias else None, of_bypass, None, None, None
+        return out, of_bias if ctx.has_bias else None, of_bypass, None, None, None, None
 
 
 fused_norm: Callable[..., tuple[Tensor, Tensor, Tensor]] = _FusedNorm.apply

@@ -10,6 +10,7 @@ from torch.nn.functional import conv2d
 
 from steps.chain.network import BATCH_NORM_EPSILON, BRANCHES, SPEAKER_CHANNELS, SPEAKER_RMS, SUBSAMPLING, Layers
 from steps.chain.pytorch.device import matmul
+from steps.chain.pytorch.fused_norm import fused_norm
 from steps.chain.pytorch.packing import Floats
 
 
@@ -69,7 +70,8 @@ class Model:
         tensors = {name: torch.tensor(values, device=device) for name, values in arrays.items()}
         self.statistics = {name: tensors.pop(name) for name in arrays if name.endswith((".mean", ".variance"))}
         self.parameters = {
-            name: tensor.requires_grad_() if training else tensor.to(dtype) for name, tensor in tensors.items()
+            name: tensor.requires_grad_(training) if training or tensor.ndim == 1 else tensor.to(dtype)
+            for name, tensor in tensors.items()
         }
 
     def arrays(self) -> dict[str, Floats]:
@@ -141,14 +143,14 @@ class Model:
         bypass: Tensor | None = None,
     ) -> Tensor:
         """Bias and ReLU if there is a bias, batch norm, then dropout and bypass. May overwrite `x`."""
-        if self.training and x.is_cpu:
-            # Inference does without Numba, which is slow to import.
-            from steps.chain.pytorch.fused_norm import fused_norm
-
-            x, *statistics = fused_norm(x, bias, bypass, self.layers.bypass, dropout, owners)
-            self.statistics[f"{name}.mean"], self.statistics[f"{name}.variance"] = statistics
-            return x
-        return self.normalise_plainly(name, x, owners, bias, dropout, bypass)
+        if not x.is_cpu:
+            return self.normalise_plainly(name, x, owners, bias, dropout, bypass)
+        mean, variance = f"{name}.mean", f"{name}.variance"
+        known = None if self.training else (self.statistics[mean], self.statistics[variance])
+        x, *statistics = fused_norm(x, bias, bypass, self.layers.bypass, dropout, owners, known)
+        if self.training:
+            self.statistics[mean], self.statistics[variance] = statistics
+        return x
 
     def normalise_plainly(
         self,

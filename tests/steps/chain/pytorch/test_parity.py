@@ -80,6 +80,10 @@ def test_outputs_match_nnet3_compute(corpus, tmp_path, monkeypatch, speaker_dim,
         assert list(ours) == list(lengths)
         for key, expected in read_archive(tmp_path / "expected").items():
             np.testing.assert_allclose(ours[key], expected, atol=1e-3)
+    # The path that a GPU takes.
+    monkeypatch.setattr(model.network, "normalise", model.network.normalise_plainly)
+    for key, plain in model.outputs_of(tmp_path / "feats.scp", speaker_dim and tmp_path, output):
+        np.testing.assert_allclose(plain, ours[key], atol=1e-3)
     for key, quick in infer.load_model(tmp_path).outputs_of(tmp_path / "feats.scp", speaker_dim and tmp_path, output):
         assert np.linalg.norm(quick - ours[key]) < 0.03 * np.linalg.norm(ours[key])
 
