@@ -131,7 +131,8 @@ def _backward(
             value = value if active > floor else np.float32(0)
             totals[j] += value
             out[row, j] = _narrow(value, out)
-    return _gather(totals, channels, 1.0)
+    of_bias: Array = _gather(totals, channels, 1.0)
+    return of_bias
 
 
 def _array(tensor: Tensor) -> Array:
