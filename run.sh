@@ -61,7 +61,7 @@ if stage 4 "Align with GMMs"; then
   steps/gmm/train.py "${train[@]}" --kind lda_mllt "${data[@]}" exp/gmm/tri1 exp/gmm/tri2
   steps/gmm/train.py "${train[@]}" --kind sat "${data[@]}" exp/gmm/tri2 exp/gmm/tri3
   steps/gmm/lattices.py "${train[@]}" "${data[@]}" exp/gmm/tri3 exp/chain/lats
-  steps/gmm/check.py data/multi/train_sp exp/chain/lats exp/gmm/check
+  steps/gmm/check.py --cmd "$train_cmd" "${data[@]}" exp/gmm/mono exp/chain/lats exp/gmm/check
   echo "An early WER, from a quick search with a GMM. The neural model will do far better."
   for lang in $langs; do
     steps/graph.py --cmd "$decode_cmd" "data/$lang/lang_closed" exp/gmm/tri2 "exp/gmm/graph_$lang"

@@ -12,7 +12,12 @@ from utils.words import to_words
 
 @step()
 def score_pooled(
-    data: Annotated[Path, Reads("text", "utt2lang")], hyp_text: Path, out: Output, *, system: str, set_name: str = "test"
+    data: Annotated[Path, Reads("text", "utt2lang")],
+    hyp_text: Path,
+    out: Output,
+    *,
+    system: str,
+    set_name: str = "test",
 ) -> str:
     """Score a pooled set: each language by its own normaliser in OUT/<lang>, and all their words together in OUT."""
     text, languages, hypotheses = read_table(data / "text"), read_table(data / "utt2lang"), read_table(hyp_text)

@@ -1,7 +1,7 @@
 """Measures of whether alignments can be trusted, none of which needs a reference."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from steps.acoustics.filter_bank import speech_frames
 from steps.lang.symbols import NOISE_PHONE, SILENCE_PHONE, read_phones
 from steps.split import read_job_count
-from utils.datadir import read_optional_table, read_table
 from utils.jobs import q
 
 OVERLONG_FRAMES = 50
@@ -52,15 +51,15 @@ def _phone_lengths(lattices: Path) -> Iterator[tuple[str, NDArray[np.int32]]]:
             yield from ((utterance, np.array(phones)) for utterance, phones in reader)
 
 
-def health_by_language(data: Path, lattices: Path) -> dict[str, Health]:
+def health_by_language(data: Path, lattices: Path, languages: Mapping[str, str]) -> dict[str, Health]:
     """One language can collapse while the others align well."""
-    languages = read_optional_table(data / "utt2lang") or dict.fromkeys(read_table(data / "utt2spk"), "all")
+    unseen = dict(languages)
     health = {lang: Health() for lang in sorted(set(languages.values()))}
     numbers = read_phones(lattices)
     with kaldi_native_io.RandomAccessFloatMatrixReader(f"scp:{data}/feats.scp") as features:
         for utterance, phones in _phone_lengths(lattices):
             loud = speech_frames(features[utterance], LOUD_BELOW_PEAK_DB)
-            health[languages.pop(utterance)].add(phones, loud, numbers[SILENCE_PHONE], numbers[NOISE_PHONE])
-    for utterance, lang in languages.items():
+            health[unseen.pop(utterance)].add(phones, loud, numbers[SILENCE_PHONE], numbers[NOISE_PHONE])
+    for utterance, lang in unseen.items():
         health[lang].unaligned.append(utterance)
     return health

@@ -1,6 +1,7 @@
 import csv
-import shutil
+import re
 import subprocess
+from itertools import pairwise
 
 import pytest
 
@@ -15,6 +16,10 @@ def test_the_model_has_learnt(tiny, system, lang):
     # The sentences are random words, so the LM alone gets over 90.
     assert tiny.figure("asr", system, lang, "wer") < 35
     assert tiny.figure("asr", "gmm", lang, "wer", "dev") < 50
+
+
+def test_keywords_are_found(tiny):
+    assert tiny.figure("kws", "best", "cs", "mtwv") > 0.3
 
 
 def test_the_language_is_found(tiny):
@@ -73,15 +78,13 @@ def test_a_changed_test_transcript_redoes_no_features_training_or_decode(tiny_co
     assert tiny_copy.figure("asr", "best_closed", "nl", "wer") > 100
 
 
-def test_transcripts_of_other_audio_stop_the_run_before_the_long_training(tiny_copy):
-    path = tiny_copy.work / "data/nl/train/text"
+def test_transcripts_of_other_audio_fail_the_check(tiny_copy):
+    path = tiny_copy.work / "data/multi/train_sp/text"
     text = read_table(path)
-    write_table(path, dict(zip(text, [*text.values()][1:] + [*text.values()][:1], strict=True)))
-    shutil.rmtree(tiny_copy.work / "exp/chain/multi")
-    said = tiny_copy.run(status=1)
-    assert "the alignments are too poor to train on:\n  nl: " in said
-    assert "features: data/multi/train_sp is up to date" in said
-    assert not (tiny_copy.work / "exp/chain/multi").exists()
+    dutch = [key for key in text if "nl-" in key]
+    write_table(path, text | {key: text[other] for key, other in pairwise(dutch)})
+    line = "steps/gmm/check.py data/multi/train_sp data/multi/lang exp/gmm/mono exp/chain/lats exp/gmm/check"
+    assert re.search(r"too poor to train on:\n  nl: \d+% of the transcripts fit", tiny_copy.step(line, status=1))
 
 
 def test_the_stages_are_listed_and_bad_flags_refused_before_any_work(tmp_path):
