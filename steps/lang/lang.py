@@ -10,6 +10,7 @@ from steps.lang.symbols import (
     NON_SPEECH_PHONES,
     SILENCE_PHONE,
     Entry,
+    Inventory,
     read_entries,
     read_phones,
     write_symbols,
@@ -76,7 +77,7 @@ def _write_fst(path: Path, lines: Iterable[str], sorted_by: str) -> None:
 @step()
 def lang(
     phone_set: Annotated[Path, Reads("phones.txt", "topo")],
-    inventory: Annotated[Path, Reads("lexicon.txt")],
+    inventory: Inventory,
     out: Output,
     *,
     lm: Path | None = None,

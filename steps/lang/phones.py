@@ -1,14 +1,12 @@
 #!/usr/bin/env python3
-from pathlib import Path
-
-from steps.lang.symbols import NON_SPEECH_PHONES, read_entries, write_symbols
+from steps.lang.symbols import NON_SPEECH_PHONES, Inventory, read_entries, write_symbols
 from steps.lang.topology import gmm_topology
 from utils.files import write_lines
 from utils.step import Output, step
 
 
 @step()
-def phones(inventories: list[Path], out: Output) -> str:
+def phones(inventories: list[Inventory], out: Output) -> str:
     """Freeze one phones.txt and topology, so that every language and every kind of unit shares one acoustic model.
 
     inventories: folders with a lexicon.txt

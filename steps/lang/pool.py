@@ -1,14 +1,12 @@
 #!/usr/bin/env python3
-from pathlib import Path
-
-from steps.lang.symbols import read_entries
+from steps.lang.symbols import Inventory, read_entries
 from utils.files import write_lines
 from utils.step import Output, step
 from utils.words import pair_with_languages, tag
 
 
 @step()
-def pool(inventories: list[Path], out: Output, *, langs: str) -> None:
+def pool(inventories: list[Inventory], out: Output, *, langs: str) -> None:
     """Pool languages' lexicons into one, in which each word carries its language: `cs:slovo`.
 
     langs: the language of each inventory, separated by spaces

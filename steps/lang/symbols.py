@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated
 
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import numbered_lines, write_lines
+from utils.stamps import Reads
 
 SILENCE_PHONE, NOISE_PHONE = "SIL", "SPN"
 NON_SPEECH_PHONES = (SILENCE_PHONE, NOISE_PHONE)
 
 Entry = tuple[str, tuple[str, ...]]
+# By content, so that a lexicon corrected by hand takes effect.
+Inventory = Annotated[Path, Reads("lexicon.txt")]
 
 
 def read_symbols(path: Path) -> dict[str, int]:
