@@ -53,7 +53,8 @@ class Task:
         for field in fields(cls):
             if field.type in (Path, Path | None) and content[field.name]:
                 content[field.name] = Path(content[field.name])
-        return cls(**content | {"network": parse_network(content["network"])})
+        content["network"] = parse_network(content["network"])
+        return cls(**content)
 
     @property
     def lattice_jobs(self) -> int:
