@@ -13,7 +13,7 @@ from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, Output, scratch, step
 from utils.words import to_words
 
-LM_WEIGHTS = (5, 6.5, 8, 10, 12, 14.5, 17.5)
+LM_WEIGHTS = (6.5, 8, 10, 12, 14.5, 17.5, 21)
 WORD_PENALTIES = (-1.0, 0.0, 1.0)
 
 

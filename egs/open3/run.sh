@@ -10,6 +10,7 @@ shared=  # PATH: the folder with corpora/ml-msc, text and wordcounts; README.md 
 corpus=  # PATH: a folder with the game's three Debian packages or their contents, in place of the download
 langs="cs nl ml"
 subword_langs=ml
+neural_lm=true
 network=$recipe/network.toml
 
 adjust_settings() {

@@ -81,6 +81,7 @@ def lang(
     out: Output,
     *,
     lm: Path | None = None,
+    continuation_cost: float = 0.0,
     cmd: Cmd = LOCAL,
 ) -> None:
     """Make a Kaldi lang directory for an inventory of words or subword units.
@@ -88,6 +89,7 @@ def lang(
     phone_set: a folder with the frozen phones.txt and topo
     inventory: a folder with lexicon.txt
     lm: a language model folder, for G.fst; the lexicon is then cut to its vocabulary
+    continuation_cost: for each unit that does not end its word; without it, a recogniser runs words together
     """
     entries = _entries(inventory, phone_set, lm, out)
     marked = disambiguate(entries)
@@ -104,8 +106,10 @@ def lang(
         (f"{tokens[token]} {tokens[token]} {' '.join(str(phones[p]) for p in said)}" for token, said in aligned),
     )
 
-    _write_fst(out / "L.fst", lexicon_arcs(entries, phones, tokens, for_graph=False), "olabel")
-    _write_fst(out / "L_disambig.fst", lexicon_arcs(marked, phones, tokens, for_graph=True), "olabel")
+    _write_fst(out / "L.fst", lexicon_arcs(entries, phones, tokens, continuation_cost, for_graph=False), "olabel")
+    _write_fst(
+        out / "L_disambig.fst", lexicon_arcs(marked, phones, tokens, continuation_cost, for_graph=True), "olabel"
+    )
     if lm:
         options = f"--disambig-symbol='#0' --read-symbol-table={q(out)}/words.txt"
         grammar = f"gunzip -c {q(lm)}/lm.arpa.gz | arpa2fst {options} - -"

@@ -27,7 +27,12 @@ def disambiguate(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def lexicon_arcs(
-    entries: Sequence[Entry], phones: Mapping[str, int], tokens: Mapping[str, int], *, for_graph: bool
+    entries: Sequence[Entry],
+    phones: Mapping[str, int],
+    tokens: Mapping[str, int],
+    continuation_cost: float,
+    *,
+    for_graph: bool,
 ) -> Iterator[str]:
     """Silence may follow a word, but not a unit inside one. The graph's version passes on the LM's back-off symbol."""
     yield f"{START} {BETWEEN} 0 0 {EITHER_WAY}"
@@ -47,7 +52,7 @@ def lexicon_arcs(
             yield f"{state} {last_state} {phones[phone]} {output}"
             state, output = last_state, 0
         if token.endswith(CONTINUES):
-            yield f"{state} {BETWEEN} {phones[last]} {output}"
+            yield f"{state} {BETWEEN} {phones[last]} {output} {continuation_cost}"
         else:
             yield f"{state} {BETWEEN} {phones[last]} {output} {EITHER_WAY:.4f}"
             yield f"{state} {SILENT} {phones[last]} {output} {EITHER_WAY:.4f}"
