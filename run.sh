@@ -46,7 +46,7 @@ if stage 3 "Train language models"; then
     # A closed LM knows only the training transcripts. An open one adds the outside text.
     for text in $(text_kinds "$lang"); do
       word_lang "$lang" "$text"
-      if has_subwords "$lang"; then unit_lang "$lang" "$text" "$subwords" "${text}_units"; fi
+      if has_subwords "$lang"; then unit_lang "$lang" "$text"; fi
     done
     steps/lm/evaluate.py --lang "$lang" --set test --system "lm_$text" \
       "data/$lang/lm_$text" "data/$lang/test/text" "exp/lm/$lang"

@@ -22,7 +22,7 @@ keep_duplicates=false  # let the LMs count a repeated transcript each time
 vocab_size=100000  # the most words in a language's vocabulary
 graph_ngrams=1000000  # the most n-grams in a graph; a larger LM rescores the lattices
 subword_langs=  # the languages that are also recognised in subword units, with an open vocabulary
-subwords=morfessor  # how those units are found: morfessor or sentencepiece
+subwords=morfessor  # how those units are found where there is outside text: morfessor or sentencepiece
 continuation_cost=1.5  # what it costs that recogniser to go on with a word rather than end it
 pooled_words=5000  # each language's share of the pooled LM, which is the first pass of language ID
 

@@ -90,16 +90,20 @@ word_lang() {
   steps/lang/lang.py --lm "$home/lm_$2" data/multi/phones "$home/dict_$2" "$home/lang_$2"
 }
 
-# unit_lang LANG TEXT METHOD NAME: makes segmenter_NAME, units_NAME, lm_NAME and lang_NAME. Whole words stay in it too.
+# unit_lang LANG TEXT: makes the segmenter, units, LM and lang directory named TEXT_units.
 unit_lang() {
-  local home=data/$1 words=data/$1/lm_$2/vocab.txt
-  local/subwords/train.py --method "$3" --lang "$1" --dictionary "$home/dict_$2" --max-words "$segmenter_words" \
-    "$words" "$home/segmenter_$4"
-  local/subwords/units.py --counts "$words" --whole-words "$words" "$home/segmenter_$4" "$home/dict_$2" "$home/units_$4"
+  local home=data/$1 name=$2_units words=data/$1/lm_$2/vocab.txt
+  local method=$subwords whole_words=$words cost=$continuation_cost
+  # The transcripts alone have too few words for Morfessor to split, or to be worth keeping whole.
+  if [ "$2" = closed ]; then method=sentencepiece whole_words='' cost=0; fi
+  local/subwords/train.py --method "$method" --lang "$1" --dictionary "$home/dict_$2" --max-words "$segmenter_words" \
+    "$words" "$home/segmenter_$name"
+  local/subwords/units.py --counts "$words" --whole-words "$whole_words" \
+    "$home/segmenter_$name" "$home/dict_$2" "$home/units_$name"
   # shellcheck disable=SC2046
-  local/subwords/lm.py --dev "$home/dev/text" "$home/units_$4" $(text_sources "$1" "$2") "$home/lm_$4"
-  steps/lang/lang.py --lm "$home/lm_$4" --continuation-cost "$continuation_cost" \
-    data/multi/phones "$home/units_$4" "$home/lang_$4"
+  local/subwords/lm.py --dev "$home/dev/text" "$home/units_$name" $(text_sources "$1" "$2") "$home/lm_$name"
+  steps/lang/lang.py --lm "$home/lm_$name" --continuation-cost "$cost" \
+    data/multi/phones "$home/units_$name" "$home/lang_$name"
 }
 
 # pool_lexicons TEXT: makes data/multi/dict_TEXT. A language with no outside text gives its closed lexicon.
