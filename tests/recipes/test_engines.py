@@ -37,10 +37,10 @@ def test_the_paper_network_trains_and_decodes(tiny_copy):
         {TRAIN} --network paper --epochs 1 data/few exp/chain/lats exp/chain/tree exp/paper
         head -n 2 data/nl/dev/text >two; utils/data/subset.py --utterances two data/nl/dev data/two
         steps/decode.py exp/graph/tree/nl/closed data/two exp/paper exp/paper/two""")
-    objectives = [
-        float(row.split()[3]) for row in (tiny_copy.work / "exp/paper/progress.tsv").read_text().splitlines()[1:]
+    cross_entropy = [
+        float(row.split()[4]) for row in (tiny_copy.work / "exp/paper/progress.tsv").read_text().splitlines()[1:]
     ]
-    assert len(objectives) == 3
-    assert objectives[-1] > objectives[0]
+    assert len(cross_entropy) == 3
+    assert cross_entropy[-1] > cross_entropy[0]
     assert "left-context: 60\nright-context: 60" in tiny_copy.step("nnet3-am-info exp/paper/final.mdl")
     assert "Done 2 lattices" in tiny_copy.step("gunzip -c exp/paper/two/lat.*.gz | lattice-best-path ark:-")

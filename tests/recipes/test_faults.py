@@ -33,5 +33,8 @@ def test_after_kill_9_at_seeded_points_the_same_command_finishes_the_run(tiny, t
     def error_rates(run):
         return {row[:-1]: row.value for row in read_results(run.work / "results.tsv") if row.metric == "wer"}
 
-    assert error_rates(recipe).items() <= error_rates(tiny).items()
+    unbroken = error_rates(tiny)
+    for key, value in error_rates(recipe).items():
+        # A resumed training need not repeat its rounding, and one word is over a point.
+        assert value == pytest.approx(unbroken[key], abs=0 if "gmm" in key else 10)
     assert ("asr", "best_closed", "nl", "test", "all", "wer") in error_rates(recipe)
