@@ -96,7 +96,7 @@ unit_lang() {
   local method=$subwords whole_words=$words cost=$continuation_cost
   # The transcripts alone have too few words for Morfessor to split, or to be worth keeping whole.
   if [ "$2" = closed ]; then method=sentencepiece whole_words='' cost=0; fi
-  local/subwords/train.py --method "$method" --lang "$1" --dictionary "$home/dict_$2" --max-words "$segmenter_words" \
+  local/subwords/train.py --method "$method" --lang "$1" --dictionary "$home/dict_$2" \
     "$words" "$home/segmenter_$name"
   local/subwords/units.py --counts "$words" --whole-words "$whole_words" \
     "$home/segmenter_$name" "$home/dict_$2" "$home/units_$name"
