@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from steps.chain.network import SUBSAMPLING, TOLERANCE, Network, parse_network
+from steps.split import read_job_count
 from utils.files import read_versioned, write_versioned
 from utils.jobs import q
 
@@ -58,7 +59,7 @@ class Task:
 
     @property
     def lattice_jobs(self) -> int:
-        return int((self.lats / "num_jobs").read_text())
+        return read_job_count(self.lats)
 
     def supervision_pipe(self) -> str:
         """A pipeline that prints the numerators of the utterances in lattice archive $JOB, which may be none."""

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 from steps.chain.denominator import denominator_script
+from steps.chain.network import SUBSAMPLING
 from steps.gmm import frontend
 from steps.gmm.context_tree import LEFT_BIPHONE, grow_tree
 from steps.gmm.estimation import hours_of
@@ -13,8 +14,6 @@ from utils.datadir import FeatureData
 from utils.files import write_lines
 from utils.jobs import Jobs, output_of, q
 from utils.step import LOCAL, Cmd, Output, scratch, step
-
-SUBSAMPLING = 3
 
 
 @step()
