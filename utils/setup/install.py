@@ -13,6 +13,7 @@ import subprocess
 import sys
 import venv
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from utils.errors import UserError
@@ -22,6 +23,8 @@ KALDI_VERSION = "5.5.1172"
 # OpenBLAS runs nnet3 faster than MKL does, and is a tenth of its size.
 COMMON_PROGRAMS = ["sctk ==2.4.12", "ngram ==1.3.17", "libblas * *openblas"]
 DEV_PROGRAMS = ["shellcheck"]
+# Optional sets of packages, and their lock files.
+EXTRAS = {"pretrained-packages": "requirements-pretrained.txt", "test-packages": "requirements-dev.txt"}
 
 
 def program_specs(dev: bool) -> list[str]:
@@ -58,12 +61,10 @@ def ensure(tools: Path, part: str, wanted: str, install: Callable[[], None]) -> 
     receipt.write_text(digest)
 
 
-def install(tools: Path, dev: bool) -> None:
-    """Bring `tools` up to date. The test tools stay once they are there."""
+def install(tools: Path, asked: set[str]) -> None:
+    """Bring `tools` up to date, with the extras that are asked for and those that are there."""
     python = str(tools / "python/bin/python")
-    dev_receipt = tools / "test-packages.installed"
     requirements = HERE / "requirements.txt"
-    dev_requirements = HERE / "requirements-dev.txt"
 
     def pip_install(locked: Path, *flags: str) -> None:
         command = [python, "-m", "pip", "install", *flags, "-r", str(locked)]
@@ -73,7 +74,8 @@ def install(tools: Path, dev: bool) -> None:
         if importlib.util.find_spec("ensurepip") is None:
             raise UserError("this Python can't make environments: install its venv module (python3-venv on Debian)")
         # pip takes a half-unpacked package for a whole one, so every attempt starts from nothing.
-        dev_receipt.unlink(missing_ok=True)
+        for extra in extras:
+            (tools / f"{extra}.installed").write_text("")
         venv.create(tools / "python", clear=True, symlinks=True, with_pip=True)
         pip_install(requirements)
 
@@ -84,22 +86,24 @@ def install(tools: Path, dev: bool) -> None:
     tools.mkdir(parents=True, exist_ok=True)
     with (tools / "lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        dev = dev or dev_receipt.exists()
-        specs = program_specs(dev)
+        extras = [extra for extra in EXTRAS if extra in asked or (tools / f"{extra}.installed").exists()]
+        specs = program_specs("test-packages" in extras)
         ensure(tools, "packages", requirements.read_text(), install_packages)
-        if dev:
-            flags = ("--no-deps", "--ignore-installed")
-            ensure(tools, "test-packages", dev_requirements.read_text(), lambda: pip_install(dev_requirements, *flags))
+        for extra in extras:
+            locked = HERE / EXTRAS[extra]
+            ensure(tools, extra, locked.read_text(), partial(pip_install, locked, "--no-deps", "--ignore-installed"))
         ensure(tools, "programs", "\n".join(specs), install_programs)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Install what polyspot needs.")
-    parser.add_argument("--dev", action="store_true", help="add the test tools and linters")
+    parser.add_argument("--dev", action="store_true", help="add every extra, the test tools and the linters")
+    parser.add_argument("--pretrained", action="store_true", help="add what pretrained models need")
     parser.add_argument("tools", type=Path)
     arguments = parser.parse_args()
+    asked = set(EXTRAS) if arguments.dev else {"pretrained-packages"} if arguments.pretrained else set()
     try:
-        install(arguments.tools.resolve(), arguments.dev)
+        install(arguments.tools.resolve(), asked)
     except (UserError, OSError) as error:
         sys.exit(f"install: {error}")
     except KeyboardInterrupt:

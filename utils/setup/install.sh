@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs whatever is missing into $POLYSPOT_TOOLS. --dev adds the test tools.
+# Installs whatever is missing into $POLYSPOT_TOOLS. --pretrained adds transformers, and --dev the test tools too.
 set -euo pipefail
 # shellcheck source=path.sh
 . "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../../path.sh"
