@@ -95,7 +95,8 @@ class Recipe:
         if self.version != old.version:
             return "the step has a new version"
         for name in self.options | old.options:
-            if self.options.get(name) != old.options.get(name):
+            # An option that is not set changes nothing, so a step can gain one and stay up to date.
+            if self.options.get(name, "None") != old.options.get(name, "None"):
                 return f"{name} changed from {old.options.get(name)} to {self.options.get(name)}"
         for name in self.inputs | old.inputs:
             if self.inputs.get(name) != old.inputs.get(name):
