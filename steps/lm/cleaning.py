@@ -8,6 +8,7 @@ from pathlib import Path
 
 import regex
 
+from steps.lm.lost_joiners import mend_lost_joiners
 from steps.lm.source import GAP
 from utils.datadir import read_table
 from utils.errors import UserError
@@ -107,5 +108,6 @@ def clean_counts(entries: Iterable[tuple[str, float]], language: Language, left_
             continue
         for word in words:
             totals[word] = totals.get(word, 0) + count
+    totals = mend_lost_joiners(totals, language, left_out)
     scale = LIST_WORDS / sum(totals.values()) if min(totals.values(), default=1) < 1 else 1
     return {word: max(1, round(total * scale)) for word, total in totals.items()}
