@@ -1,11 +1,11 @@
 """Lattices become confusion networks, by the expected edit distance of every path to the best one (Xu et al., 2011)."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from local.kws.lattice import Arcs, Ints, Reals
 from local.kws.network import Floats, Network, pack_entries
+from utils.kernel import kernel
 
 MIN_POSTERIOR, MIN_SHARE = 1e-4, 1e-7
 # Each symbol of the best path has a bin, and so many more lie between two of them for what other paths insert.
@@ -69,7 +69,7 @@ def _align(arcs: Arcs, symbols: Ints, middles: Reals, cost_per_frame: float) -> 
     )
 
 
-@njit(cache=True)
+@kernel
 def _forward_backward(
     sources: Ints,
     targets: Ints,

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from numba import njit
 
 from local.kws.fuzzy import Confusions
 from local.kws.matches import Ints, Reals
 from local.kws.network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE, Floats
 from local.kws.nist import Lexeme
 from local.kws.store import Index
+from utils.kernel import kernel
 
 ROUNDS = 2
 # Imagined observations, which keep rare phones sane.
@@ -36,7 +36,8 @@ def learn_confusions(index: Index, lexemes: Sequence[Lexeme], phones_of: Mapping
             bins = np.zeros((len(offsets) - 1, size))
             rows = np.repeat(np.arange(len(bins)), np.diff(offsets))
             bins[rows, entries >> CODE_BITS] = POSTERIOR_OF_CODE[entries & CODE_MASK]
-            _count(bins, np.log(bins @ confusions.said), np.log(confusions.unheard), said, counts, unheard)
+            logs, shape = (np.log(bins @ confusions.said), np.log(confusions.unheard)), (len(bins) + 1, len(said) + 1)
+            _count(bins, *logs, said, counts, unheard, np.full(shape, -np.inf), np.zeros(shape, np.int64))
     return estimate()
 
 
@@ -61,11 +62,18 @@ def _utterances(
                 yield (entries.astype(np.int64), offsets.astype(np.int64)), said
 
 
-@njit(cache=True)
-def _count(bins: Reals, log_said: Reals, log_unheard: Floats, said: Ints, counts: Reals, unheard: Reals) -> None:
+@kernel
+def _count(
+    bins: Reals,
+    log_said: Reals,
+    log_unheard: Floats,
+    said: Ints,
+    counts: Reals,
+    unheard: Reals,
+    score: Reals,
+    moves: Ints,
+) -> None:
     """Add the counts of the best alignment, in which a bin holds a phone that was said or is an insertion."""
-    score = np.full((len(bins) + 1, len(said) + 1), -np.inf)
-    moves = np.zeros(score.shape, np.int8)
     score[0, 0] = 0
     for b in range(len(bins) + 1):
         for k in range(len(said) + 1):

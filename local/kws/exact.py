@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from numba import njit
 
 from local.fusion.hits import Hit, strongest
 from local.kws.matches import (
@@ -12,6 +11,7 @@ from local.kws.matches import (
     Matches,
     Patterns,
     Reals,
+    as_matches,
     best_of_each,
     collect,
     in_groups,
@@ -21,6 +21,7 @@ from local.kws.matches import (
 from local.kws.network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE, Network
 from local.kws.queries import Spelling
 from local.kws.store import Index, gap_frames
+from utils.kernel import kernel
 
 QUERIES_PER_PASS = 250
 MIN_SCORE = 1e-6
@@ -45,6 +46,8 @@ def search_exact(
 
 def find_exact(network: Network, patterns: Patterns, max_gap: int) -> Matches:
     """Matches of one query that overlap are added up. `max_gap` is the most frames between two of its symbols."""
+    if not len(patterns.queries):
+        return as_matches(np.zeros((0, 4)))
     firsts = patterns.symbols[patterns.offsets[:-1]]
     by_first = np.argsort(firsts, kind="stable")
     bounds = np.searchsorted(firsts[by_first], np.arange(firsts.max(initial=0) + 3))
@@ -54,7 +57,7 @@ def find_exact(network: Network, patterns: Patterns, max_gap: int) -> Matches:
     return matches._replace(score=totals).take(leader == np.arange(len(leader)))
 
 
-@njit(cache=True)
+@kernel
 def _scan(
     entries: Ints,
     offsets: Ints,

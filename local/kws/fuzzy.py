@@ -4,10 +4,10 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from local.kws.matches import Ints, Matches, Patterns, Reals, as_matches, best_of_each, collect
 from local.kws.network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE, Floats, Network
+from utils.kernel import kernel
 
 # A match must be this many times likelier than its phones are by chance.
 MIN_LIKELIHOOD_RATIO = 5.0
@@ -64,9 +64,7 @@ def find_fuzzy(network: Network, patterns: Patterns, confusions: Confusions, max
     sure = np.exp(np.maximum(chance + np.log(SURE_LIKELIHOOD_RATIO), np.log(SURE_POSTERIOR)) - log_threshold)
     peaks = peaks.take(best_of_each(peaks.pattern, peaks.score, limit, sure[peaks.pattern]))
     first = np.maximum(peaks.end - 6 * lengths[peaks.pattern], 0)
-    return as_matches(
-        _refine(*network, *patterns[:2], *confusions[:2], peaks.pattern, first, peaks.end, peaks.end, max_gap)
-    )
+    return _best_within(network, patterns, confusions, (peaks.pattern, first, peaks.end, peaks.end), max_gap)
 
 
 def score_spans(
@@ -76,11 +74,19 @@ def score_spans(
     first, stop = (
         np.searchsorted(network.starts, t.astype(np.uint32)) for t in (spans.start - slack, spans.end + slack)
     )
-    rows = _refine(*network, *patterns[:2], *confusions[:2], spans.pattern, first, first, stop - 1, max_gap)
-    return as_matches(rows).score
+    return _best_within(network, patterns, confusions, (spans.pattern, first, first, stop - 1), max_gap).score
 
 
-@njit(cache=True, fastmath=True)
+def _best_within(
+    network: Network, patterns: Patterns, confusions: Confusions, ranges: tuple[Ints, Ints, Ints, Ints], max_gap: int
+) -> Matches:
+    rows, states = np.zeros((len(ranges[0]), 4)), len(patterns.symbols) + 1
+    work = np.zeros(states), np.zeros(states, np.int64)
+    _refine(*network, *patterns[:2], *confusions[:2], *ranges, max_gap, *work, rows)
+    return as_matches(rows)._replace(score=np.log(rows[:, 3]))
+
+
+@kernel
 def _scan(
     entries: Ints,
     offsets: Ints,
@@ -101,10 +107,12 @@ def _scan(
 ) -> int:
     """The bins at which a pattern ends above its threshold, and better than in the bins just before."""
     states, count = heard.shape[1], 0
-    latest_row[:] = -1
+    for pattern in range(len(latest_row)):
+        latest_row[pattern] = -1
     for b in range(len(starts)):
         if b == 0 or starts[b] > ends[b - 1] + max_gap:
-            mass[:] = 0
+            for k in range(len(mass)):
+                mass[k] = 0
         skip = np.float32(0)
         for k in range(states):
             arrived[k] = 0
@@ -132,7 +140,7 @@ def _scan(
     return count
 
 
-@njit(cache=True)
+@kernel
 def _refine(
     entries: Ints,
     offsets: Ints,
@@ -147,16 +155,19 @@ def _refine(
     first_ends: Ints,
     last_ends: Ints,
     max_gap: int,
-) -> Reals:
+    mass: Reals,
+    began: Ints,
+    rows: Reals,
+) -> None:
     """For each pattern and range of bins, the best match, with the start of its likeliest alignment."""
-    rows = np.zeros((len(patterns), 4))
-    mass, began = np.zeros(len(symbols) + 1), np.zeros(len(symbols) + 1, np.int64)
-    for row, pattern in enumerate(patterns):
+    for row in range(len(patterns)):
+        pattern = patterns[row]
         phones = symbols[pattern_offsets[pattern] : pattern_offsets[pattern + 1]]
         best = LEAST_POSTERIOR
         for b in range(first_bins[row], last_ends[row] + 1):
             if b == first_bins[row] or starts[b] > ends[b - 1] + max_gap:
-                mass[: len(phones) + 1] = 0
+                for k in range(len(phones) + 1):
+                    mass[k] = 0
             mass[0], began[0], skip = 1.0, starts[b], 0.0
             for at in range(offsets[b], offsets[b + 1]):
                 skip += POSTERIOR_OF_CODE[entries[at] & CODE_MASK] * said[entries[at] >> CODE_BITS, 0]
@@ -171,5 +182,4 @@ def _refine(
                 mass[k] = arrived + skip * mass[k]
                 if k == len(phones) and b >= first_ends[row] and arrived > best:
                     best, rows[row, 1], rows[row, 2] = arrived, origin, ends[b]
-        rows[row, 0], rows[row, 3] = pattern, np.log(best)
-    return rows
+        rows[row, 0], rows[row, 3] = pattern, best

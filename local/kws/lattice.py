@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from utils.errors import UserError
+from utils.kernel import kernel
 
 Ints = NDArray[np.int32]
 Reals = NDArray[np.float64]
@@ -60,16 +60,15 @@ def read_lattices(stream: IO[bytes]) -> Iterator[tuple[str, Lattice]]:
         pending = pending[header.end() :]
         while True:
             words = np.frombuffer(pending, np.int32, len(pending) // 4)
-            table = np.empty((4, len(words) // 3), np.int32)
-            size, count = _parse(words, states, table)
-            if size >= 0:
+            table, size = np.empty((4, len(words) // 3), np.int32), np.zeros(1, np.int32)
+            if (count := _parse(words, states, table, size)) >= 0:
                 break
             if not (more := stream.read(3 * len(pending) + BLOCK_BYTES)):
                 raise UserError(f"the lattice of {key} is cut short")
             pending += more
         if count and (lattice := _weigh(words, table[:, :count], first_state, states)):
             yield key, lattice
-        pending = pending[4 * size :]
+        pending = pending[4 * int(size[0]) :]
 
 
 def members(counts: Ints) -> tuple[Ints, Ints]:
@@ -86,7 +85,7 @@ def _weigh(words: Ints, table: Ints, first_state: int, states: int) -> Lattice |
     scores, order = np.full((3, states + 1), -np.inf), np.empty(len(label), np.int32)
     posterior, is_best = np.zeros(len(label)), np.zeros(len(label), np.bool_)
     queue[0] = first_state
-    work = first_arc, waiting, time, queue, best_arc, scores
+    work = first_arc, waiting, time, queue, best_arc, *scores
     count = _posteriors(source, target, weights, lengths, *work, order, posterior, is_best)
     if time[states] <= 0:
         return None
@@ -97,30 +96,31 @@ def _weigh(words: Ints, table: Ints, first_state: int, states: int) -> Lattice |
     return Lattice(arcs, words[at[kept][arc] + 3 + frame])
 
 
-@njit(cache=True)
-def _parse(words: Ints, states: int, table: Ints) -> tuple[int, int]:
-    """The lattice's size in words, or -1 if they run out, and how many arcs went into the table.
+@kernel
+def _parse(words: Ints, states: int, table: Ints, size: Ints) -> int:
+    """How many arcs went into the table, or -1 if the words run out. `size` gets the lattice's size in words.
 
     A weight is two costs, a length, and that many transition-ids. A final weight becomes an arc to one more state.
     """
     at = count = 0
     for state in range(states):
         if at + 3 > len(words) or at + 5 + words[at + 2] > len(words):
-            return -1, 0
+            return -1
         table[_SOURCE, count], table[_TARGET, count], table[_LABEL, count], table[_WEIGHT, count] = state, states, 0, at
         count += words[at] != _INFINITY
         at += 5 + words[at + 2]
         for _ in range(words[at - 2]):
             if at + 5 > len(words) or at + 6 + words[at + 4] > len(words):
-                return -1, 0
+                return -1
             table[_SOURCE, count], table[_LABEL, count], table[_WEIGHT, count] = state, words[at], at + 2
             at += 6 + words[at + 4]
             table[_TARGET, count] = words[at - 1]
             count += 1
-    return at, count
+    size[0] = at
+    return count
 
 
-@njit(cache=True)
+@kernel
 def _posteriors(
     source: Ints,
     target: Ints,
@@ -131,13 +131,14 @@ def _posteriors(
     time: Ints,
     queue: Ints,
     best_arc: Ints,
-    scores: Reals,
+    forward: Reals,
+    backward: Reals,
+    best: Reals,
     order: Ints,
     posterior: Reals,
     is_best: NDArray[np.bool_],
 ) -> int:
     """Sort the arcs by Kahn's method, and return their count. An arc that is unlikely or cut off gets no posterior."""
-    forward, backward, best = scores[0], scores[1], scores[2]
     first, final, queued, count = queue[0], len(time) - 1, 1, 0
     forward[first] = best[first] = backward[final] = time[first] = 0
     while queued:

@@ -5,10 +5,10 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from local.kws.queries import Spelling
+from utils.kernel import kernel
 
 Ints = NDArray[np.int64]
 Reals = NDArray[np.float64]
@@ -72,11 +72,12 @@ def leaders(queries: Ints, matches: Matches) -> Ints:
     return leader
 
 
-@njit(cache=True)
+@kernel
 def _lead(
     queries: Ints, start: Ints, end: Ints, by_time: Ints, rank: Ints, by_score: Ints, longest: int, leader: Ints
 ) -> None:
-    for best in by_score:
+    for turn in range(len(by_score)):
+        best = by_score[turn]
         if leader[best] >= 0:
             continue
         leader[best] = best

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from local.kws.matches import Ints, Matches, Reals
 from local.kws.queries import Spelling
 from local.kws.store import Batch
 from local.kws.track import BOUNDARY, CONFIDENCE, COST, DEFICIT_STEPS_PER_NAT, PDF_HIGH, PDF_LOW, STEPS_PER_NAT
+from utils.kernel import kernel
 
 # How many frames the splice's ends may lie from the candidate's.
 SLACK = 5
@@ -33,7 +33,7 @@ def state_pdfs(spelt: Sequence[Spelling], pdfs: NDArray[np.int32]) -> tuple[Ints
 
     A word's first phone may follow any phone, and silence may follow its last, if another word comes.
     """
-    after_any = [[np.unique(pdfs[:, phone, k]).tolist() for k in (0, 1)] for phone in range(len(pdfs))]
+    after_any = [[sorted(set(column)) for column in phone] for phone in pdfs.transpose(1, 2, 0).tolist()]
     table, states = pdfs.tolist(), list[list[int]]()
     for words in spelt:
         for number, word in enumerate(words):
@@ -51,11 +51,14 @@ def splice(candidates: Matches, offsets: Ints, states: tuple[Ints, Ints], frames
     stop = first + np.ceil(frames["durations"][row] / frames.frame_seconds - 0.8).astype(np.int64)
     low, high = np.maximum(candidates.start - SLACK, first), np.minimum(candidates.end + SLACK, stop)
     stored = frames["best_pdfs"], frames["deficits"], rival["track"]
-    measures: Reals = _splice(*candidates[:3], low, np.maximum(high, low + 1), offsets, *states, *stored)
+    high, measures = np.maximum(high, low + 1), np.zeros((len(row), len(MEASURES)))
+    length, phones = (high - low).max(initial=0), np.diff(offsets).max(initial=0)
+    work = np.empty((length, 2 * phones)), np.empty(length), np.empty(phones), np.empty((length, phones), np.bool_)
+    _splice(*candidates[:3], low, high, offsets, *states, *stored, np.full(1 << 16, 255, np.uint8), *work, measures)
     return measures
 
 
-@njit(cache=True)
+@kernel
 def _splice(
     patterns: Ints,
     starts: Ints,
@@ -68,13 +71,16 @@ def _splice(
     best_pdfs: NDArray[np.uint16],
     deficits: NDArray[np.uint8],
     track: NDArray[np.uint8],
-) -> Reals:
-    measures = np.zeros((len(patterns), len(MEASURES)))
-    stored = np.full(1 << 16, 255, np.uint8)
-    for row, pattern in enumerate(patterns):
-        low, length = lows[row], highs[row] - lows[row]
+    stored: NDArray[np.uint8],
+    fit: Reals,
+    rival: Reals,
+    score: Reals,
+    enters: NDArray[np.bool_],
+    measures: Reals,
+) -> None:
+    for row in range(len(patterns)):
+        pattern, low, length = patterns[row], lows[row], highs[row] - lows[row]
         first_state, phones = 2 * offsets[pattern], offsets[pattern + 1] - offsets[pattern]
-        fit, rival = np.empty((length, 2 * phones)), np.empty(length)
         for t in range(length):
             for k in range(best_pdfs.shape[1]):
                 stored[best_pdfs[low + t, k]] = deficits[low + t, k]
@@ -87,15 +93,24 @@ def _splice(
                     fit[t, state] = max(fit[t, state], -(stored[pdfs[at]] / DEFICIT_STEPS_PER_NAT))
             for k in range(best_pdfs.shape[1]):
                 stored[best_pdfs[low + t, k]] = 255
-        _measure(fit, rival, track[low - 1 : low + length], starts[row] - low, ends[row] - low, measures[row])
-    return measures
+        start, end = starts[row] - low, ends[row] - low
+        _measure(fit, rival, track[low - 1 : low + length], start, end, score[:phones], enters, measures[row])
 
 
-@njit(cache=True)
-def _measure(fit: Reals, rival: Reals, track: NDArray[np.uint8], start: int, end: int, measures: Reals) -> None:
+def _measure(
+    fit: Reals,
+    rival: Reals,
+    track: NDArray[np.uint8],
+    start: int,
+    end: int,
+    score: Reals,
+    enters: NDArray[np.bool_],
+    measures: Reals,
+) -> None:
     """Viterbi. `track` begins a frame early, for the boundary before the first."""
-    length, phones = len(fit), fit.shape[1] // 2
-    score, enters = np.full(phones, -np.inf), np.zeros((length, phones), np.bool_)
+    length, phones = len(track) - 1, len(score)
+    for k in range(phones):
+        score[k] = -np.inf
     best, last = -np.inf, -1
     for t in range(length):
         saved = track[t + 1, COST] / STEPS_PER_NAT - rival[t]
@@ -123,7 +138,7 @@ def _measure(fit: Reals, rival: Reals, track: NDArray[np.uint8], start: int, end
             gain, worst, first_gain, phone_gain, k = gain + phone_gain, min(worst, phone_gain), phone_gain, 0.0, k - 1
         t -= 1
     frames, nat = last - t, 1 / STEPS_PER_NAT
-    boundaries = nat * track[t + 1, BOUNDARY], nat * track[last + 1, BOUNDARY], nat * inner
-    rest = nat * cost, nat * doubt / frames, total_fit / frames, worst, first_gain, last_gain, float(frames)
-    for column, value in enumerate((gain, *boundaries, *rest)):
-        measures[column] = value
+    measures[0], measures[1], measures[2] = gain, nat * track[t + 1, BOUNDARY], nat * track[last + 1, BOUNDARY]
+    measures[3], measures[4], measures[5] = nat * inner, nat * cost, nat * doubt / frames
+    measures[6], measures[7], measures[8], measures[9] = total_fit / frames, worst, first_gain, last_gain
+    measures[10] = frames
