@@ -45,13 +45,19 @@ def non_speech_list(folder: Path) -> str:
     return ":".join(str(phones[phone]) for phone in NON_SPEECH_PHONES)
 
 
-def read_entries(inventory: Path) -> list[Entry]:
-    """The distinct (token, phones) entries of an inventory's lexicon.txt."""
-    entries: dict[Entry, None] = {}
-    for number, line in numbered_lines(inventory / "lexicon.txt"):
+def read_lexicon(path: Path) -> dict[str, list[tuple[str, ...]]]:
+    """Each token's distinct pronunciations, in the file's order."""
+    lexicon: dict[str, list[tuple[str, ...]]] = {}
+    for number, line in numbered_lines(path):
         token, *phones = line.split()
         if not phones or token[0] == "#" or token in ("<eps>", "<s>", "</s>"):
-            problem = "is reserved" if phones else "has no pronunciation"
-            raise UserError(f"{inventory / 'lexicon.txt'}:{number}: {token} {problem}")
-        entries[token, tuple(phones)] = None
-    return list(entries)
+            raise UserError(f"{path}:{number}: {token} {'is reserved' if phones else 'has no pronunciation'}")
+        variants = lexicon.setdefault(token, [])
+        if tuple(phones) not in variants:
+            variants.append(tuple(phones))
+    return lexicon
+
+
+def read_entries(inventory: Path) -> list[Entry]:
+    """The (token, phones) entries of an inventory's lexicon.txt."""
+    return [(token, phones) for token, several in read_lexicon(inventory / "lexicon.txt").items() for phones in several]

@@ -6,11 +6,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
+from steps.lang.symbols import read_lexicon
 from steps.lexicon.dictionary import Dictionary, without_syllables
 from steps.lexicon.ipa import Phones
 from steps.lexicon.phone_set import PhoneSet
 from steps.lexicon.spelling import spell
-from utils.files import numbered_lines, read_versioned, write_lines, write_versioned
+from utils.files import read_versioned, write_lines, write_versioned
 from utils.language import Language
 
 PRONOUNCER_FORMAT = 1
@@ -65,13 +66,6 @@ def load_pronouncer(folder: Path) -> Pronouncer:
     dictionary = read_lexicon(folder / "dictionary.txt") if (folder / "dictionary.txt").exists() else {}
     phone_set = PhoneSet(content["phones"]) if content["phones"] else None
     return Pronouncer(Language(**content["language"]), content["method"], dictionary, folder, phone_set)
-
-
-def read_lexicon(path: Path) -> Dictionary:
-    lexicon: Dictionary = {}
-    for word, *phones in (line.split() for _, line in numbered_lines(path)):
-        lexicon.setdefault(word, []).append(tuple(phones))
-    return lexicon
 
 
 def write_lexicon(path: Path, lexicon: Mapping[str, list[Phones]]) -> None:

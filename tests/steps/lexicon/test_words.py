@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from steps.lexicon.pronouncer import load_pronouncer, read_lexicon
+from steps.lang.symbols import read_lexicon
+from steps.lexicon.pronouncer import load_pronouncer
 from steps.lexicon.words import words
 from tests.synthetic.words import WORDS
 from utils.errors import UserError
