@@ -2,11 +2,12 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-from local.corpora.table import find_audio, parse_times, read_source_table
+from local.corpora.table import current_folders, find_audio, parse_times, read_source_table
 from local.corpora.utterance import Utterance
 from utils.errors import UserError
 from utils.files import numbered_lines
@@ -16,6 +17,7 @@ from utils.stamps import AUDIO_SUFFIXES, Reads, files_under
 KALDI_TABLES = ("wav.scp", "text", "utt2spk", "segments", "reco2file_and_channel", "utt2doc")
 # Listed with the rest, so that they are reported as unreadable and not passed over.
 FOREIGN_SUFFIXES = {".m4a", ".aac", ".wma", ".amr", ".mp4", ".webm"}
+QUOTED = "'([^']*)'|\"([^\"]*)\""
 
 
 def read_source(source: Path, problems: Problems) -> Iterator[Utterance]:
@@ -37,14 +39,27 @@ def read_keyed_lines(path: Path, problems: Problems) -> dict[str, tuple[str, str
     return entries
 
 
+def _names_in(command: str) -> list[str]:
+    """The words of a wav.scp command, any of which may be a file."""
+    return [re.sub(QUOTED, r"\1\2", word[0]) for word in re.finditer(rf"""(?:{QUOTED}|[^\s'"|<])+""", command)]
+
+
+def _in_its_folder(command: str, folders: list[Path]) -> str:
+    """A command with relative paths runs in the first folder that has most of them."""
+    relative = [name for name in _names_in(command) if not name.startswith("/")]
+    folder = max(folders, key=lambda folder: sum(os.path.isfile(folder / name) for name in relative))  # noqa: PTH113
+    is_needed = folder != Path() and any(os.path.isfile(folder / name) for name in relative)  # noqa: PTH113
+    return f"cd {shlex.quote(str(folder.absolute()))} && {command}" if is_needed else command
+
+
 def _read_kaldi_directory(source: Path, problems: Problems) -> Iterator[Utterance]:
     recordings, texts, speakers, segments, sides, documents = (
         read_keyed_lines(source / name, problems) if (source / name).exists() else {} for name in KALDI_TABLES
     )
     # Kaldi's paths are relative to the recipe, which is two levels above data/train.
-    folders = [Path(), source.absolute().parent.parent, source]
+    folders = [*current_folders(), source.absolute().parent.parent, source]
     audio: dict[str, Path | str] = {
-        recording: entry if entry.endswith("|") else find_audio(entry, folders)
+        recording: _in_its_folder(entry, folders) if entry.endswith("|") else find_audio(entry, folders)
         for recording, (_, entry) in recordings.items()
         if entry
     }
@@ -111,7 +126,9 @@ def _files_named_in(source: Path) -> Iterator[Path]:
     if source.is_dir():
         yield from (source / name for name in KALDI_TABLES)
     for audio in dict.fromkeys(utterance.audio for utterance in read_source(source, Problems())):
-        named = map(Path, re.findall(r"[^\s'\"|<]+", audio)) if isinstance(audio, str) else filter(None, [audio])
+        named = [audio] if isinstance(audio, Path) else list(map(Path, _names_in(audio or "")))
+        if isinstance(audio, str) and audio.startswith("cd "):
+            named = [named[1] / name for name in named[2:]]
         yield from filter(os.path.isfile, named)
 
 

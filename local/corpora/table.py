@@ -96,6 +96,11 @@ def _split_record(lines: list[tuple[int, str]], at: int, separator: str, width: 
     return (plain if separator == "\t" or len(plain) == width else None), 1
 
 
+def current_folders() -> list[Path]:
+    """Steps run in the work directory, and the user's relative paths start where the recipe was called."""
+    return [*map(Path, filter(None, [os.environ.get("POLYSPOT_STARTED_IN")])), Path()]
+
+
 def find_audio(name: str, folders: Sequence[Path]) -> Path:
     """The first folder that has the file. The table may come from Windows or macOS, which spell names their way."""
     name = os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on a file named ~x.wav)
@@ -124,7 +129,7 @@ def parse_times(start: str, end: str, where: str, problems: Problems) -> tuple[f
 
 def utterance_of_row(table: Path, where: str, row: dict[str, str], problems: Problems) -> Utterance:
     start, end = parse_times(row.get("start", ""), row.get("end", ""), where, problems)
-    audio = find_audio(row["audio"], [table.parent, Path()]) if row["audio"] else None
+    audio = find_audio(row["audio"], [table.parent, *current_folders()]) if row["audio"] else None
     if audio is None:
         problems.refuse("rows with no audio file", where)
     labels = {column: row.get(column, "") for column in ("id", "speaker", "document", "channel")}

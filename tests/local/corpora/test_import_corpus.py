@@ -169,6 +169,20 @@ def test_a_kaldi_directory_keeps_its_ids_and_suits_kaldi():
     assert all(path.read_text() == Path("again", path.name).read_text() for path in DATA.iterdir() if path.is_file())
 
 
+def test_relative_paths_start_where_the_recipe_was_called(monkeypatch):
+    clip("it's home/c d.wav", 3)
+    clip("it's home/e.wav", 4)
+    monkeypatch.setenv("POLYSPOT_STARTED_IN", str(Path("it's home").absolute()))
+    run("audio\ttext\nc d.wav\tano\n")
+    assert read_durations(DATA) == {"c_d": 3}
+    source = kaldi_directory(wav_scp="c cat 'c d.wav' |\ne e.wav\n", text="c ano\ne ne\n")
+    import_corpus(source, DATA, lang="cs")
+    assert {name: len(samples) for name, samples in utterance_audio(DATA, 8000, "ce")} == {"c": 24000, "e": 32000}
+    clip("it's home/c d.wav", 5)
+    import_corpus(source, DATA, lang="cs")
+    assert read_durations(DATA) == {"c": 5, "e": 4}
+
+
 def test_a_transcript_with_no_audio_is_still_scored():
     import_corpus(kaldi_directory(wav_scp="a in/a.wav\n", text="a ano\nb ne\n"), DATA, lang="cs")
     assert read_durations(DATA) == {"a": 1.0, "b": 0.0}
