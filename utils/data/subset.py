@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+import random
 from pathlib import Path
 
 from utils.datadir import (
@@ -7,6 +8,7 @@ from utils.datadir import (
     UTTERANCE_TABLES,
     WholeData,
     inherit_features,
+    read_durations,
     read_optional_table,
     read_table,
     write_tables,
@@ -15,12 +17,25 @@ from utils.errors import UserError
 from utils.step import Output, step
 
 
+def draw(durations: dict[str, float], seconds: float) -> set[str]:
+    """Utterances at random until they last this long. A smaller draw is part of a larger one."""
+    drawn = set()
+    for utterance in random.Random(0).sample(sorted(durations), len(durations)):
+        if seconds > 0:
+            drawn.add(utterance)
+            seconds -= durations[utterance]
+    return drawn
+
+
 @step()
-def subset(data: WholeData, out: Output, *, lang: str = "", utterances: Path | None = None) -> None:
+def subset(
+    data: WholeData, out: Output, *, lang: str = "", utterances: Path | None = None, minutes: float | None = None
+) -> None:
     """Take part of a data directory. Its features are shared, not copied.
 
     lang: keep this language of a pooled directory
     utterances: keep the ids that this file lists
+    minutes: keep this much, drawn at random
     """
     kept = set(read_table(data / "utt2spk"))
     if lang:
@@ -29,6 +44,8 @@ def subset(data: WholeData, out: Output, *, lang: str = "", utterances: Path | N
             raise UserError(f"{data} holds no utterance of language {lang}")
     if utterances:
         kept &= set(read_table(utterances))
+    if minutes is not None:
+        kept = draw({u: seconds for u, seconds in read_durations(data).items() if u in kept}, 60 * minutes)
     tables = {name: read_optional_table(data / name) for name in (*AUDIO_TABLES, *UTTERANCE_TABLES, *FEATURE_TABLES)}
     originals = {tables["utt2perturbation"].get(utterance, utterance).split()[0] for utterance in kept}
     recordings = {tables["segments"].get(utterance, utterance).split()[0] for utterance in originals}

@@ -1,0 +1,111 @@
+#!/usr/bin/env python3
+"""Chooses a recipe's settings from its training and dev data. The GMMs and the trees size themselves."""
+
+import random
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple
+
+from local.new_language.check import USEFUL_MINUTES, Corpus, sentences_of
+from steps.chain.network import load_network
+from steps.chain.train import ReadsNetwork
+from utils.datadir import read_durations, read_table, write_table
+from utils.progress import format_duration
+from utils.step import LanguageCode, Output, step
+
+MEDIUM_FROM_HOURS, PAPER_FROM_HOURS = 10, 100
+EPOCHS_AT_AN_HOUR, MOST_EPOCHS = 3, 12
+SUBWORDS_FROM_OOV = 0.2
+SAMPLED_RECORDINGS, TELEPHONE_RATE = 50, 8000
+MOST_KEYWORD_LETTERS, LONG_WORD_SHARE = 5, 0.25
+
+
+class Choice(NamedTuple):
+    setting: str
+    value: object
+    reason: str
+
+
+def choose_network(hours: float, use_gpu: bool) -> Choice:
+    amount = f"for {format_duration(3600 * hours)} of speech"
+    if hours < PAPER_FROM_HOURS:
+        return Choice("network", "small" if hours < MEDIUM_FROM_HOURS else "medium", amount)
+    return Choice("network", "paper", amount) if use_gpu else Choice("network", "medium", f"{amount} and no GPU")
+
+
+def choose_epochs(hours: float, usual: float) -> Choice:
+    """With little speech, the network's usual epochs are too few steps."""
+    wanted = min(MOST_EPOCHS, round(2 * EPOCHS_AT_AN_HOUR / hours**0.5) / 2)
+    reason = f"more than the network's {usual:g}, since they are short" if wanted > usual else "the network's own"
+    return Choice("epochs", f"{max(wanted, usual):g}", reason)
+
+
+def choose_band(rates: Sequence[int]) -> list[Choice]:
+    narrow = sum(rate <= TELEPHONE_RATE for rate in rates)
+    reason = f"{narrow} of {len(rates)} sampled recordings are telephone audio"
+    if narrow >= 0.9 * len(rates):
+        return [Choice("band", "narrow", reason)]
+    return [Choice("band", "wide", reason), *[Choice("telephone_share", 0.33, "the rates are mixed")] * bool(narrow)]
+
+
+def choose_subwords(lang: str, known: Collection[str], said: Sequence[str]) -> Choice:
+    """Subwords are only tried: dev decides between their recogniser and that of whole words."""
+    oov = sum(word not in known for word in said) / max(1, len(said))
+    return Choice("subword_langs", lang if oov >= SUBWORDS_FROM_OOV else "", f"train lacks {oov:.0%} of dev's words")
+
+
+def choose_keyword_letters(said: Collection[str]) -> Choice:
+    """Where a letter is a syllable, few words have five."""
+    from local.kws.task import long_words
+
+    lengths = range(MOST_KEYWORD_LETTERS, 1, -1)
+    letters = next((n for n in lengths if len(long_words(said, n)) >= LONG_WORD_SHARE * len(said)), 1)
+    return Choice("keyword_letters", letters, f"{len(long_words(said, letters)):,} of dev's words are that long")
+
+
+def _sampled_rates(data: Path) -> list[int]:
+    from utils.audio import audio_info
+
+    sources = list(read_table(data / "wav.scp").values())
+    return [audio_info(s).rate for s in random.Random(0).sample(sources, min(SAMPLED_RECORDINGS, len(sources)))]
+
+
+@step()
+def size(
+    train: Corpus,
+    dev: Corpus,
+    out: Output,
+    *,
+    lang: LanguageCode,
+    network: Annotated[Path, ReadsNetwork()] | None = None,
+    engine: Literal["torch", "nnet3"] = "torch",
+    use_gpu: bool = False,
+    transfer: bool = False,
+) -> str:
+    """Write the settings that suit the data to OUT/settings, as `name value` lines.
+
+    network: a name in conf/nnet or a TOML file, if it is decided already
+    transfer: the training starts from a model, which has its own network and features
+    """
+    hours = sum(read_durations(train).values()) / 3600
+    known = {word for sentence in sentences_of(train) for word in sentence}
+    said = [word for sentence in sentences_of(dev) for word in sentence]
+    fitting = choose_network(hours, use_gpu)
+    described = load_network(network or str(fitting.value))
+    choices = [] if transfer else [fitting, *choose_band(_sampled_rates(train))]
+    choices += [
+        choose_epochs(hours, (described.torch if engine == "torch" else described.nnet3).epochs),
+        choose_subwords(lang, known, said),
+        choose_keyword_letters(set(said)),
+    ]
+    write_table(out / "settings", {choice.setting: choice.value for choice in choices})
+    lines = [f"--{name.replace('_', '-')} {value or repr('')}: {reason}" for name, value, reason in choices]
+    if transfer and described.layers.dim < load_network(str(fitting.value)).layers.dim:
+        lines.append(f"The model is small {fitting.reason}: try --network {fitting.value} without --from as well.")
+    if not transfer and 60 * hours < USEFUL_MINUTES / 2:
+        lines.append(f"Expect many errors: it takes about {USEFUL_MINUTES} minutes to recognise much. --from helps.")
+    return "\n".join(f"  {line}" for line in lines)
+
+
+if __name__ == "__main__":
+    size.main()

@@ -1,0 +1,41 @@
+# shellcheck shell=bash disable=SC2154,SC2034
+# Settings that come from the data, and from a trained model that the training starts from.
+
+transfer_options=()
+source_extractor=
+
+is_given() { [[ $given_flags == *" $1 "* ]]; }
+
+# if_given SETTING: prints its value, if it was a flag.
+if_given() {
+  if is_given "$1"; then echo "${!1}"; fi
+}
+
+# adopt_settings FILE: takes its `name value` lines, except for the settings that were given as flags.
+adopt_settings() {
+  local name value
+  while read -r name value; do
+    if ! is_given "$name"; then
+      printf -v "$name" %s "$value"
+    elif [ "${!name}" != "$value" ]; then
+      echo "  --${name//_/-} stays as given: ${!name}"
+    fi
+  done <"$1"
+}
+
+# start_from MODEL: the training starts from this model, and so takes its network, features and speaker vectors.
+start_from() {
+  local/new_language/source_model.py --network "$(if_given network)" "$1" exp/source
+  adopt_settings exp/source/settings
+  transfer_options=(--init exp/source)
+  if [ "$vectors" != none ]; then source_extractor=exp/source/extractor; fi
+}
+
+# size_settings LANG
+size_settings() {
+  local options=(--network "$(if_given network)")
+  if [ ${#transfer_options[@]} -gt 0 ]; then options=(--network "$network" --transfer true); fi
+  local/new_language/size.py --lang "$1" --engine "$engine" --use-gpu "$use_gpu" "${options[@]}" \
+    "data/$1/train" "data/$1/dev" "data/$1/size"
+  adopt_settings "data/$1/size/settings"
+}
