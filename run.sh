@@ -7,27 +7,31 @@ if ! declare -F import_corpus >/dev/null; then
   exec "$(dirname "$(readlink -f "$0")")/egs/demo/run.sh" "$@"
 fi
 
-# shellcheck source=utils/stages.sh
-. "$root/utils/stages.sh"
-# shellcheck source=local/recipe/functions.sh
-. "$root/local/recipe/functions.sh"
-read_flags "$@"
-check_settings
+# With --encoder, this file is sourced a second time, for the stages from 6 on.
+if ! declare -F stage >/dev/null; then
+  # shellcheck source=utils/stages.sh
+  . "$root/utils/stages.sh"
+  # shellcheck source=local/recipe/functions.sh
+  . "$root/local/recipe/functions.sh"
+  read_flags "$@"
+  check_settings
+  if [ -n "$encoder" ]; then install_options=(--pretrained); fi
+fi
 enter_work_directory
 train=(--cmd "$train_cmd" --nj "$nj")
 
 if stage 0 "Import the corpus"; then
   import_corpus
 fi
+if declare -F size_to_data >/dev/null && ! $is_pretrained; then size_to_data; fi
 
 if stage 1 "Make features"; then
   pool_languages train
   utils/data/perturb.py --speeds "$speeds" --telephone-share "$telephone_share" data/multi/train data/multi/train_sp
   make_features "$band" multi/train_sp
-  for set in dev test; do
-    for lang in $langs; do make_features "$band" "$lang/$set"; done
-    pool_languages $set
-  done
+  held_out_features() { for set in dev test; do make_features "$band" "$lang/$set"; done; }
+  all_languages held_out_features
+  for set in dev test; do pool_languages $set; done
   if [ -d data/multi/blind ]; then make_features "$band" multi/blind; fi
 fi
 
@@ -41,7 +45,7 @@ if stage 2 "Make lexicons, and freeze the phones"; then
 fi
 
 if stage 3 "Train language models"; then
-  for lang in $langs; do
+  language_models() {
     prepare_text "$lang"
     # A closed LM knows only the training transcripts. An open one adds the outside text.
     for text in $(text_kinds "$lang"); do
@@ -50,7 +54,8 @@ if stage 3 "Train language models"; then
     done
     steps/lm/evaluate.py --lang "$lang" --set test --system "lm_$text" \
       "data/$lang/lm_$text" "data/$lang/test/text" "exp/lm/$lang"
-  done
+  }
+  all_languages language_models
   pooled_lang "$pooled_words" pooled
 fi
 
@@ -63,13 +68,14 @@ if stage 4 "Align with GMMs"; then
   steps/gmm/lattices.py "${train[@]}" "${data[@]}" exp/gmm/tri3 exp/chain/lats
   steps/gmm/check.py --cmd "$train_cmd" "${data[@]}" exp/gmm/mono exp/chain/lats exp/gmm/check
   echo "An early WER, from a quick search with a GMM. The neural model will do far better."
-  for lang in $langs; do
+  early_wer() {
     steps/graph.py --cmd "$decode_cmd" "data/$lang/lang_closed" exp/gmm/tri2 "exp/gmm/graph_$lang"
     steps/decode.py --cmd "$decode_cmd" --nj "$nj" --beam 10 --lattice-beam 2 --max-active 400 \
       "exp/gmm/graph_$lang" "data/$lang/dev" exp/gmm/tri2 "exp/decode/$lang/dev/gmm"
     steps/evaluate.py --cmd "$decode_cmd" --lang "$lang" --system gmm \
       "data/$lang/dev" "exp/decode/$lang/dev/gmm" "exp/score/$lang/gmm"
-  done
+  }
+  all_languages early_wer
 fi
 
 if stage 5 "Extract speaker vectors"; then
@@ -81,15 +87,17 @@ fi
 
 if stage 6 "Train the multilingual LF-MMI model"; then
   steps/chain/tree.py --cmd "$train_cmd" data/multi/train_sp exp/chain/lats exp/chain/tree
-  train_chain multi/train_sp lats tree multi --network "$network" --epochs "$epochs"
+  if $is_pretrained; then encode_sets; fi
+  train_chain multi/train_sp lats tree multi --network "$network" --epochs "$epochs" "${transfer_options[@]}"
 fi
 
 if stage 7 "Decode and score"; then
-  for lang in $langs; do
+  recognise_language() {
     for graph in $(graphs "$lang"); do make_graph tree "$lang" "$graph"; done
     recognise multi "$lang"
     if ! $finetune; then choose_systems "$lang" multi; fi
-  done
+  }
+  all_languages recognise_language
 fi
 
 if stage 8 "Fine-tune to each language"; then
@@ -99,45 +107,62 @@ if stage 8 "Fine-tune to each language"; then
       steps/chain/denominator.py --cmd "$train_cmd" "data/$lang/train_sp" exp/chain/tree "exp/chain/tree_$lang"
       train_chain "$lang/train_sp" lats "tree_$lang" "finetuned_$lang" \
         --init exp/chain/multi --epochs "$finetune_epochs"
-      recognise finetuned "$lang"
-      choose_systems "$lang" multi finetuned
     fi
     if $tables; then monolingual_row "$lang"; fi
   done
+  recognise_again() {
+    recognise finetuned "$lang"
+    choose_systems "$lang" multi finetuned
+  }
+  if $finetune; then all_languages recognise_again; fi
 fi
 
 if stage 9 "Find the language, rescore and combine"; then
   # Every language's best system hears all of the audio, and so does the pooled one.
   make_graph tree multi pooled
-  for set in $(pooled_sets); do
-    pooled_pass "$set"
-    for lang in $langs; do language_pass "$lang" "$set"; done
-  done
+  for set in $(pooled_sets); do pooled_pass "$set"; done
+  hear_all() {
+    for set in $(pooled_sets); do language_pass "$lang" "$set"; done
+    if $tables; then refinement_rows "$lang"; fi
+    if $is_pretrained; then filter_bank_fusion "$lang"; fi
+  }
+  all_languages hear_all
   identify_languages
-  if $tables; then
-    for lang in $langs; do refinement_rows "$lang"; done
-    ladder_rows
-  fi
+  if $tables; then ladder_rows; fi
 fi
 
 if stage 10 "Decode in subword units, and index for search" && $search; then
-  for lang in $langs; do
+  index_language() {
     for unit in $(search_units "$lang"); do
       search_lang "$lang" "$unit"
       make_graph tree "$lang" "$unit"
     done
     for set in dev test; do index_for_search "$lang" $set; done
-  done
+  }
+  all_languages index_language
 fi
 
 if stage 11 "Search for keywords" && $search; then
-  for lang in $langs; do
+  search_language() {
     for set in dev test; do keyword_task "$lang" $set; done
     exact_system "$lang" paper phone syllable morfessor
     detector_system "$lang" best_closed closed "$(closed_unit "$lang" syllable)"
     detector_system "$lang" best "$(richest_text "$lang")" phone syllable morfessor
     if $tables || $search_tables; then segmenter_rows "$lang"; fi
-  done
+  }
+  all_languages search_language
+fi
+
+if stage 12 "Detect spoken terms" && $search; then
+  detect_in_language() { detect_terms "$lang"; }
+  all_languages detect_in_language
+fi
+
+pretrained_system
+
+if stage 13 "Export the model, and write the report"; then
+  export_model
+  write_report
 fi
 
 local/report/results.py --title "${recipe##*/}" exp/results .

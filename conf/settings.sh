@@ -4,7 +4,7 @@
 stage=0  # the first stage to run
 stop_stage=99  # the last stage to run
 work=  # PATH: the work directory, if not the recipe's work/
-nj=  # jobs in parallel, if not one for each core
+nj=  # jobs in parallel, if not one for each core or the site file's number
 use_gpu=false  # train on GPUs
 tables=false  # also run every other row of the published tables
 langs=  # the languages' codes
@@ -13,10 +13,10 @@ band=wide  # NAME or PATH: the features, from conf/features: wide (16 kHz) or na
 speeds="0.9 1.0 1.1"  # the speeds of the training copies
 telephone_share=0  # the share of training copies limited to 4 kHz, for corpora of mixed rates
 
-dictionaries=  # PATH: a folder of <lang>.txt pronunciation dictionaries, in place of eSpeak NG or spelling
-outside_text=  # PATH: a folder of plain text, <lang>.*txt, for the LMs
-wikipedia=  # PATH: a folder of Wikipedia dumps, <lang>wiki*.xml* or <lang>.xml*
-word_counts=  # PATH: a folder of <lang>.txt lists of words with counts
+dictionaries=  # PATH: a pronunciation dictionary, or a folder of <lang>.txt, in place of eSpeak NG or spelling
+outside_text=  # PATH: plain text for the LMs, or a folder of <lang>.*txt
+wikipedia=  # PATH: a Wikipedia dump, or a folder of <lang>wiki*.xml* or <lang>.xml*
+word_counts=  # PATH: a list of words with counts, or a folder of <lang>.txt
 wordfreq=false  # take outside words from the wordfreq package
 keep_duplicates=false  # let the LMs count a repeated transcript each time
 vocab_size=100000  # the most words in a language's vocabulary
@@ -39,6 +39,12 @@ workers=  # processes that train together, if not sized to the machine
 finetune=true  # fine-tune the multilingual model to each language
 finetune_epochs=0.5  # how long
 
+encoder=  # NAME or PATH: a pretrained encoder, such as openai/whisper-small, for the further system `pretrained`
+encoder_layers=  # the encoder's layers whose mix is learnt, if not four from its upper half
+join_filter_banks=true  # give that system the filter banks too
+encoder_network=encoder  # NAME or PATH: its network
+encoder_epochs=  # if not that network's own number
+
 beam=12  # the decoder's beam
 lattice_beam=5  # the lattices' beam
 max_active=2000  # the most states that the decoder keeps
@@ -50,6 +56,7 @@ lid=calibrated  # how the language is found: calibrated or mbr
 
 search=true  # run the stages that search the audio
 keywords=  # PATH: a folder with the test sets' <lang>.txt or <lang>.kwlist.xml, and perhaps .ecf.xml and .rttm
+keyword_letters=5  # with no list of keywords, they are a set's words of this many letters or more
 source_type=bnews  # NIST's name for the kind of audio: splitcts, for a call's sides in two files, halves its time
 search_tables=false  # run the keyword search's published tables, and no others
 morphs=  # PATH: gold segmentations of the first language, for the tables' classifier and ranker

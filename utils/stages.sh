@@ -3,6 +3,9 @@
 # A setting is a line `name=value  # help` in conf/settings.sh or a recipe's run.sh. Help that starts with PATH: marks
 # a path, which is made absolute, since the stages run inside the work directory.
 
+given_flags=" "
+install_options=()
+
 fail() {
   echo "run.sh: ERROR: $*" >&2
   exit 1
@@ -51,6 +54,7 @@ read_flags() {
       value=$(realpath -ms -- "$value")
     fi
     printf -v "$name" %s "$value"
+    given_flags+="$name "
   done
   [[ $stage =~ ^[0-9]+$ && $stop_stage =~ ^[0-9]+$ ]] || fail "--stage and --stop-stage take numbers; --list shows them"
 }
@@ -58,11 +62,12 @@ read_flags() {
 # Makes the work directory look like a Kaldi recipe, and moves into it.
 enter_work_directory() {
   local link
-  "$root/utils/setup/install.sh"
+  "$root/utils/setup/install.sh" "${install_options[@]}"
   # shellcheck source=path.sh
   . "$root/path.sh"
   work=${work:-$recipe/work}
   mkdir -p "$work/exp/results"
+  export POLYSPOT_STARTED_IN=$PWD
   cd "$work" || exit
   [ ! . -ef "$root" ] || fail "the work directory can't be polyspot's own folder"
   exec {run_lock}>>exp/lock
@@ -94,4 +99,54 @@ stage() {
 each_language() {
   local code
   for code in $langs; do echo "${1//@/$code}"; done
+}
+
+# all_languages FUNCTION: calls it for each `lang`, all at once. On this machine they share the cores.
+all_languages() {
+  local codes lang parts=exp/results/parts runs=() run status=0 nj=$nj train
+  read -ra codes <<<"$langs"
+  if [[ $decode_cmd == utils/run.py* && ${#codes[@]} -gt 1 ]]; then
+    nj=$(((${nj:-$(env -u OMP_NUM_THREADS nproc)} + ${#codes[@]} - 1) / ${#codes[@]}))
+  fi
+  # shellcheck disable=SC2034
+  train=(--cmd "$train_cmd" --nj "$nj")
+  rm -rf $parts
+  for lang in "${codes[@]}"; do
+    mkdir -p "$parts/$lang"
+    (
+      # Bash makes background jobs deaf to Ctrl-C.
+      trap - INT QUIT
+      trap 'exit 143' TERM
+      POLYSPOT_STAGE_RESULTS=$parts/$lang/${POLYSPOT_STAGE_RESULTS##*/}
+      : >"$POLYSPOT_STAGE_RESULTS"
+      "$1"
+    ) &
+    runs+=($!)
+  done
+  # Ctrl-C has reached the steps already, and a second signal would cut their cleaning short.
+  trap 'wait; exit 130' INT
+  trap 'stop_runs "${runs[@]}"; exit 143' TERM
+  for run in "${runs[@]}"; do
+    wait -n || { status=$? && break; }
+  done
+  # The first failure stops the others, so that their output doesn't bury it.
+  if [ $status != 0 ] && [ $status != 127 ]; then stop_runs "${runs[@]}" && exit $status; fi
+  for run in "${runs[@]}"; do wait "$run"; done
+  trap - INT TERM
+  # The stage took as long as its slowest language.
+  # shellcheck disable=SC2046
+  awk -F '\t' '$1 != "time" { print; next } { name = $2; if ((sum[FILENAME] += $7) > most) most = sum[FILENAME] }
+    END { if (most) printf "time\t%s\tall\tall\tall\tseconds\t%.2f\n", name, most }' \
+    $(each_language "$parts/@/${POLYSPOT_STAGE_RESULTS##*/}") >>"$POLYSPOT_STAGE_RESULTS"
+  rm -r $parts
+}
+
+# stop_runs PID...: interrupts the step that each subshell is running, and waits while it cancels its jobs.
+stop_runs() {
+  local run
+  for run; do
+    # shellcheck disable=SC2046
+    kill "$run" $(cat "/proc/$run/task/$run/children") || true
+  done 2>/dev/null
+  wait
 }

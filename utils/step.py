@@ -55,6 +55,11 @@ def scratch() -> Path:
     return folder
 
 
+def continue_step(out: Path, name: str) -> None:
+    """Make `say` and `scratch` serve a step whose work this process does for it."""
+    _running.set((out, name))
+
+
 def say(message: str) -> None:
     """Tell the user something, on the terminal and in the running step's log."""
     print(f"  {message}", file=sys.stderr, flush=True)
@@ -99,6 +104,19 @@ class Step(Generic[P]):
 
     def main(self) -> None:
         run_command(functools.wraps(self.function)(lambda **arguments: self(**arguments)))  # type: ignore[call-arg]
+
+    def once(self, *args: P.args, **kwargs: P.kwargs) -> None:
+        """Run for an output that is temporary: with no stamp, no lock and no announcement."""
+        hints = typing.get_type_hints(self.function, include_extras=True)
+        arguments = inspect.signature(self.function).bind(*args, **kwargs).arguments
+        out = next(value for name, value in arguments.items() if OUTPUT in _marks(hints[name]))
+        for folder in (STAMPS, "log"):
+            (out / folder).mkdir(parents=True, exist_ok=True)
+        token = _running.set((out, self.name))
+        try:
+            self.function(*args, **kwargs)
+        finally:
+            _running.reset(token)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> None:
         call = inspect.signature(self.function).bind(*args, **kwargs)

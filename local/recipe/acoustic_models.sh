@@ -4,14 +4,16 @@
 # speaker_vectors KIND TRAIN_DATA DATA...: trains an extractor, and writes exp/speaker/KIND/DATA for each.
 speaker_vectors() {
   local kind=$1 source=$2 home=exp/speaker/$1/${2%/*}/extractor data
-  if [ -n "$speaker_corpus" ]; then
-    source=${2%/*}/speakers
-    local/import_corpus.py --lang "${langs%% *}" "$speaker_corpus" "data/$source"
-    make_features "$band" "$source"
+  if [ -n "${source_extractor-}" ]; then home=$source_extractor; else
+    if [ -n "$speaker_corpus" ]; then
+      source=${2%/*}/speakers
+      local/import_corpus.py --lang "${langs%% *}" "$speaker_corpus" "data/$source"
+      make_features "$band" "$source"
+    fi
+    if [ "$kind" != xvector ]; then local extractor=; fi
+    steps/speaker/train.py "${train[@]}" --kind "$kind" --pretrained "$extractor" --epochs "$extractor_epochs" \
+      --use-gpu "$use_gpu" "data/$source" "$home"
   fi
-  if [ "$kind" != xvector ]; then local extractor=; fi
-  steps/speaker/train.py "${train[@]}" --kind "$kind" --pretrained "$extractor" --epochs "$extractor_epochs" \
-    --use-gpu "$use_gpu" "data/$source" "$home"
   for data in "${@:2}"; do
     steps/speaker/extract.py "${train[@]}" --use-gpu "$use_gpu" "$home" "data/$data" "exp/speaker/$kind/$data"
   done

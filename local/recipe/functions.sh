@@ -12,6 +12,16 @@
 . "$root/local/recipe/published_rows.sh"
 # shellcheck source=local/recipe/keyword_search.sh
 . "$root/local/recipe/keyword_search.sh"
+# shellcheck source=local/recipe/term_detection.sh
+. "$root/local/recipe/term_detection.sh"
+# shellcheck source=local/recipe/transfer.sh
+. "$root/local/recipe/transfer.sh"
+# shellcheck source=local/recipe/pretrained.sh
+. "$root/local/recipe/pretrained.sh"
+# shellcheck source=local/recipe/export.sh
+. "$root/local/recipe/export.sh"
+# shellcheck source=local/recipe/report.sh
+. "$root/local/recipe/report.sh"
 
 one_of() {
   local name=$1
@@ -31,7 +41,10 @@ check_settings() {
   one_of lid calibrated mbr
   one_of source_type bnews cts splitcts confmtg
   [ -f "$band" ] || one_of band wide narrow
-  [ -f "$network" ] || [ -f "$root/conf/nnet/$network.toml" ] || fail "--network $network is no file, nor in conf/nnet"
+  for name in network encoder_network; do
+    [ -f "${!name}" ] || [ -f "$root/conf/nnet/${!name}.toml" ] ||
+      fail "--${name//_/-} ${!name} is no file, nor in conf/nnet"
+  done
   [[ $recogniser =~ ^((multi|finetuned)_(closed|open)(_units)?)?$ ]] ||
     fail "--recogniser takes multi or finetuned, then _closed or _open, and perhaps _units"
   [ -z "$extractor" ] || [ "$vectors" = xvector ] || fail "--extractor needs --vectors xvector"
@@ -39,18 +52,26 @@ check_settings() {
   if $fusion && ! $finetune; then fail "--fusion true needs --finetune true"; fi
   for name in dictionaries outside_text wikipedia word_counts speaker_corpus extractor keywords morphs; do
     [ -z "${!name}" ] || [ -e "${!name}" ] || fail "--${name//_/-} ${!name} does not exist"
+    [[ ! -f ${!name} || $name =~ ^(speaker_corpus|extractor|morphs)$ || $langs != *" "* ]] ||
+      fail "--${name//_/-} takes a folder when there are several languages"
   done
+}
+
+# import_and_hold_out SOURCE LANG: imports the training data, and holds dev out from it.
+import_and_hold_out() {
+  local part
+  local/import_corpus.py --lang "$2" --role train "$1" "data/$2/train_and_dev"
+  for part in train dev; do utils/data/hold_out.py --part $part "data/$2/train_and_dev" "data/$2/$part"; done
 }
 
 # import_tables FOLDER LANG: imports FOLDER/{train,dev,test}.tsv. With no dev.tsv, dev is held out from train.
 import_tables() {
-  local tables=$1 lang=$2 part
+  local tables=$1 lang=$2
   if [ -e "$tables/dev.tsv" ]; then
     local/import_corpus.py --lang "$lang" --role train "$tables/train.tsv" "data/$lang/train"
     local/import_corpus.py --lang "$lang" "$tables/dev.tsv" "data/$lang/dev"
   else
-    local/import_corpus.py --lang "$lang" --role train "$tables/train.tsv" "data/$lang/train_and_dev"
-    for part in train dev; do utils/data/hold_out.py --part $part "data/$lang/train_and_dev" "data/$lang/$part"; done
+    import_and_hold_out "$tables/train.tsv" "$lang"
   fi
   local/import_corpus.py --lang "$lang" "$tables/test.tsv" "data/$lang/test"
 }
@@ -66,6 +87,7 @@ make_features() {
   local config=$1
   [ -f "$config" ] || config=$root/conf/features/$1.toml
   steps/features.py "${train[@]}" --config "$config" "data/$2"
+  if $is_pretrained; then encode "$2"; fi
 }
 
 pooled_sets() {

@@ -7,6 +7,7 @@ pronounce() {
   # A corpus's importer may have left one.
   if [ -e "data/$1/dictionary.txt" ]; then dictionary=data/$1/dictionary.txt; fi
   if [ -n "$dictionaries" ] && [ -e "$dictionaries/$1.txt" ]; then dictionary=$dictionaries/$1.txt; fi
+  if [ -f "$dictionaries" ]; then dictionary=$dictionaries; fi
   steps/lexicon/words.py --lang "$1" --dictionary "$dictionary" "${@:4}" "$2" "$3"
 }
 
@@ -14,9 +15,9 @@ pronounce() {
 outside_files() {
   local file candidates=()
   case $2 in
-    text) [ -z "$outside_text" ] || candidates=("$outside_text/$1".*txt) ;;
-    wikipedia) [ -z "$wikipedia" ] || candidates=("$wikipedia/$1"wiki*.xml* "$wikipedia/$1".xml*) ;;
-    counts) [ -z "$word_counts" ] || candidates=("$word_counts/$1.txt") ;;
+    text) [ -z "$outside_text" ] || candidates=("$outside_text" "$outside_text/$1".*txt) ;;
+    wikipedia) [ -z "$wikipedia" ] || candidates=("$wikipedia" "$wikipedia/$1"wiki*.xml* "$wikipedia/$1".xml*) ;;
+    counts) [ -z "$word_counts" ] || candidates=("$word_counts" "$word_counts/$1.txt") ;;
   esac
   files=()
   for file in "${candidates[@]}"; do
