@@ -1,0 +1,2 @@
+# First, so that its settings hold while a job imports its libraries.
+import utils  # noqa: F401

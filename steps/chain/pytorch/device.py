@@ -1,6 +1,8 @@
 """Sets up the processor or GPU, and picks its quickest number format."""
 
 import ctypes
+from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -35,3 +37,14 @@ def matmul(left: Tensor, right: Tensor) -> Tensor:
     if left.is_cpu and left.dtype == torch.float32:
         return torch.from_numpy(left.detach().numpy() @ right.detach().numpy())
     return left @ right
+
+
+def differentiable(function: type[torch.autograd.Function]) -> Callable[..., Any]:
+    """`function.apply`, without its bookkeeping where no gradient is wanted."""
+
+    def call(*arguments: Any) -> Any:
+        if torch.is_grad_enabled():
+            return function.apply(*arguments)
+        return function.forward(torch.autograd.function.FunctionCtx(), *arguments)
+
+    return call

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from steps.chain.network import BATCH_NORM_EPSILON
+from steps.chain.pytorch.device import differentiable
 
 Array = NDArray[Any]
 WORD = ir.IntType(32)
@@ -188,4 +189,4 @@ class _FusedNorm(torch.autograd.Function):
         return out, of_bias if ctx.has_bias else None, of_bypass, None, None, None, None
 
 
-fused_norm: Callable[..., tuple[Tensor, Tensor, Tensor]] = _FusedNorm.apply
+fused_norm: Callable[..., tuple[Tensor, Tensor, Tensor]] = differentiable(_FusedNorm)

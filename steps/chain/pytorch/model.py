@@ -1,6 +1,6 @@
 """The CNN-TDNNF in PyTorch, over packed utterances. Its tensors have the names and layout of Kaldi's components."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import conv2d
 
 from steps.chain.network import BATCH_NORM_EPSILON, BRANCHES, SPEAKER_CHANNELS, SPEAKER_RMS, SUBSAMPLING, Layers
-from steps.chain.pytorch.device import matmul
+from steps.chain.pytorch.device import differentiable, matmul
 from steps.chain.pytorch.fused_norm import fused_norm
 from steps.chain.pytorch.packing import Floats
 
@@ -56,8 +56,7 @@ class _Splice(torch.autograd.Function):
         return torch.cat([bottleneck.roll(-1, 0), bottleneck], dim=1)
 
 
-_product: Callable[[Tensor, Tensor], Tensor] = _Linear.apply
-_splice: Callable[[Tensor], Tensor] = _Splice.apply
+_product, _splice = differentiable(_Linear), differentiable(_Splice)
 
 
 class Model:
