@@ -1,13 +1,14 @@
 # shellcheck shell=bash
-# Source this to put polyspot's Python and Kaldi on PATH. It installs nothing: run.sh and tests/run.sh do.
-
-# Settings. Edit them here, or set them in the environment.
-export KALDI_BUILD=${KALDI_BUILD:-cpu}  # cuda installs Kaldi's GPU build, also where there is no GPU to detect
-export KALDI_ROOT=${KALDI_ROOT:-}       # your own compiled Kaldi, in place of conda-forge's
+# Source this to put `polyspot`, its Python and Kaldi on PATH. It installs nothing: run.sh and tests/run.sh do.
 
 POLYSPOT_ROOT=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 export POLYSPOT_ROOT
-export POLYSPOT_TOOLS=${POLYSPOT_TOOLS:-$POLYSPOT_ROOT/tools}
+
+# Settings. Edit them here, or set them in the environment.
+export KALDI_BUILD=${KALDI_BUILD:-cpu}  # cuda installs Kaldi's GPU build, also where there is no GPU to detect
+export KALDI_ROOT=${KALDI_ROOT:-}  # your own compiled Kaldi, in place of conda-forge's
+export POLYSPOT_TOOLS=${POLYSPOT_TOOLS:-$POLYSPOT_ROOT/tools}  # where programs are installed, and caches kept
+export POLYSPOT_PYTHON=${POLYSPOT_PYTHON:-}  # the full path of a Python that has the packages, in place of our own
 
 PATH=$POLYSPOT_TOOLS/programs/bin:$PATH
 if [ -n "$KALDI_ROOT" ]; then
@@ -16,7 +17,10 @@ if [ -n "$KALDI_ROOT" ]; then
   done
   unset kaldi_programs
 fi
-export PATH=$POLYSPOT_TOOLS/python/bin:$PATH
+if [ -n "$POLYSPOT_PYTHON" ]; then PATH=$POLYSPOT_TOOLS/borrowed$POLYSPOT_PYTHON:$PATH; else
+  PATH=$POLYSPOT_TOOLS/python/bin:$PATH
+fi
+export PATH=$POLYSPOT_ROOT/bin:$PATH
 
 export PYTHONPATH=$POLYSPOT_ROOT PYTHONSAFEPATH=1 PYTHONUTF8=1
 # The tree may be read-only, so compiled code goes beside the tools.

@@ -18,6 +18,7 @@ from utils.errors import UserError
 
 Samples = NDArray[np.float32]
 BLOCK_FRAMES = 1 << 18
+LOWEST_RATE = 4000
 CHANNELS = {"A": 0, "B": 1, "1": 0, "2": 1}
 
 
@@ -95,23 +96,47 @@ def audio_info(source: Path | str) -> AudioInfo:
         raise AudioError(f"{source}: damaged audio: {error.error_string}") from None
 
 
-def _mono(sound: _Sound, rate: int, frames: float = np.inf, channel: int | None = None) -> Samples:
-    if channel is None or channel >= sound.channels:
-        weights = np.full(sound.channels, 1 / sound.channels, np.float32)
-        blocks = [
-            block[:, 0] if sound.channels == 1 else np.einsum("fc,c", block, weights) for block in sound.decode(frames)
-        ]
+def _one_channel(block: Samples, channel: int | None = None) -> Samples:
+    """That channel, or the mean of all."""
+    channels = block.shape[1]
+    if channels == 1 or (channel is not None and channel < channels):
+        samples = block[:, 0 if channels == 1 else channel]
     else:
-        blocks = [block[:, channel] for block in sound.decode(frames)]
+        samples = np.einsum("fc,c", block, np.full(channels, 1 / channels, np.float32))
+    return samples if np.isfinite(samples).all() else np.nan_to_num(samples, posinf=0, neginf=0)
+
+
+def _full_scale(samples: Samples) -> float:
+    """Float files can pass full scale, and some hold the range of 16-bit integers: clipping would ruin those."""
+    peak = float(np.abs(samples).max(initial=0))
+    return peak if peak > 2 else 1.0
+
+
+def _mono(sound: _Sound, rate: int, frames: float = np.inf, channel: int | None = None) -> Samples:
+    blocks = [_one_channel(block, channel) for block in sound.decode(frames)]
     samples: Samples = np.concatenate([np.zeros(0, np.float32), *blocks])
-    if not np.isfinite(samples).all():
-        samples = np.nan_to_num(samples, posinf=0, neginf=0)
-    # Float files can pass full scale, and some hold the range of 16-bit integers: clipping would ruin those.
-    if (peak := np.abs(samples).max(initial=0)) > 2:
-        samples /= peak
+    samples /= _full_scale(samples)
     if sound.samplerate != rate and len(samples):
         samples = soxr.resample(samples, sound.samplerate, rate)
     return samples.clip(-1, 1)
+
+
+def stream_audio(path: Path, rate: int) -> Iterator[Samples]:
+    """As `read_audio`, in blocks. Damage is reported once what lies before it has been given."""
+    if path.exists() and not path.is_file():
+        raise AudioError(f"{path} is not a file")
+    try:
+        with _open(path) as sound:
+            if sound.samplerate < LOWEST_RATE:
+                raise AudioError(f"{path}: speech needs {LOWEST_RATE} samples a second, not {sound.samplerate}")
+            resampler, scale = soxr.ResampleStream(sound.samplerate, rate, 1), 1.0
+            for samples in map(_one_channel, sound.decode()):
+                scale = max(scale, _full_scale(samples))
+                samples = samples / np.float32(scale)
+                yield (samples if sound.samplerate == rate else resampler.resample_chunk(samples)).clip(-1, 1)
+            yield resampler.resample_chunk(np.zeros(0, np.float32), last=True).clip(-1, 1)
+    except soundfile.LibsndfileError as error:
+        raise AudioError(f"{path}: damaged audio: {error.error_string}") from None
 
 
 def read_audio(path: Path, rate: int) -> Samples:

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from local.lid.evidence import FEATURES, Evidence
+from local.lid.evidence import FEATURES, LEAST_SHARE, Evidence
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 
@@ -19,6 +18,8 @@ MODEL_FORMAT = 1
 # With a small or an easy dev set, the model falls back on the pooled decode's vote.
 PRIOR_WEIGHTS = np.array([1.0] + [0.0] * len(FEATURES))
 SHARED_PENALTY, OWN_PENALTY = 0.5, 2.0
+# No feature is expected further than this many deviations from its mean.
+EXTREME = 4.0
 
 
 def _table(evidence: Evidence, utterances: Sequence[str]) -> tuple[Array, NDArray[np.bool_]]:
@@ -54,8 +55,18 @@ class Calibration:
         posteriors[[not evidence.speech_seconds[u] for u in utterances]] = 1 / len(self.langs)
         return posteriors
 
+    def contenders(self, shares: Mapping[str, float], listed: Sequence[str]) -> list[str]:
+        """The listed languages that their own decodes could still make the likeliest, given the pooled one."""
+        rows = [self.langs.index(lang) for lang in listed]
+        weights = self.weights[rows]
+        known = weights[:, 0] * np.log([shares[lang] + LEAST_SHARE for lang in listed]) + weights[:, -1]
+        swing = EXTREME * np.abs(weights[:, 1:-1]).sum(axis=1)
+        return [lang for lang, best in zip(listed, known + swing, strict=True) if best >= (known - swing).max()]
+
     @classmethod
     def fit(cls, evidence: Evidence, languages: Mapping[str, str]) -> "Calibration":
+        from scipy.optimize import minimize
+
         if set(languages.values()) != set(evidence.langs):
             raise UserError(f"the dev set must hold exactly these languages: {' '.join(evidence.langs)}")
         utterances = sorted(languages)

@@ -42,7 +42,7 @@ carry_search() {
   for graph in $graphs; do
     carry "$home/$graph/graph" "exp/graph/tree/$lang/$graph"
     carry "$home/$graph/lm" "data/$lang/lm_$graph/vocab.txt"
-    if [ "$graph" != "$(richest_text "$lang")" ]; then carry "$home/$graph/units" "data/$lang/units_$graph"; fi
+    if [ "$graph" != "$(richest_text "$lang")" ]; then carry "$home/$graph/units" "data/$lang/units_$graph"/*.{json,txt}; fi
   done
   carry "$home/detector" "exp/kws/$lang/models/best"
   if [ -d "exp/std/$lang/models/best" ]; then carry "$home/terms" "exp/std/$lang/models/best"; fi

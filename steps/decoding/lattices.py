@@ -82,4 +82,5 @@ class Decode:
     def align_words(self) -> str:
         """A filter after which each arc spans exactly one token."""
         lexicon, mdl = q(self.graph / "phones/align_lexicon.int"), q(self.model / "final.mdl")
-        return f"lattice-align-words-lexicon {lexicon} {mdl} ark:- ark:-"
+        # Status 1 says that half of the lattices end inside a word, as a lone clip may. They are written all the same.
+        return f"{{ lattice-align-words-lexicon {lexicon} {mdl} ark:- ark:- || [ $? = 1 ]; }}"

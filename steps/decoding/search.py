@@ -40,6 +40,12 @@ def gmm_search(data: Path, model: Path, split: Split, decodes: Sequence[Decode],
     return script
 
 
+def store_chain_lattices(decode: Decode, beams: Beams) -> str:
+    """A filter that finishes the lattices of steps/decoding/decoder.py."""
+    return f"""lattice-determinize-phone-pruned --beam={beams.lattice_beam} {q(decode.model)}/final.mdl ark:- ark:- |
+      lattice-scale --acoustic-scale={CHAIN_ACOUSTIC_FACTOR} ark:- ark:- | {decode.write()}"""
+
+
 def chain_search(network_outputs: str, split: Split, decodes: Sequence[Decode], beams: Beams) -> str:
     """The network runs once, and its outputs, too large to store, stream to every graph's search."""
     pipes = [split / f"outputs.{index}" for index in range(len(decodes))]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from utils.audio import AudioError, audio_info, read_audio, utterance_audio
+from utils.audio import AudioError, audio_info, read_audio, stream_audio, utterance_audio
 from utils.jobs import q
 
 
@@ -88,3 +88,11 @@ def test_segments_channels_commands_and_broken_audio(tmp_path):
     assert list(found) == list("abcdefg")
     for samples, wanted in zip(found.values(), expected, strict=True):
         np.testing.assert_allclose(samples, wanted, atol=1e-7)
+
+
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_a_stream_is_the_whole_file_in_blocks(tmp_path, rate):
+    soundfile.write(path := tmp_path / "a.flac", np.stack([tone(rate, 20), tone(rate, 20, 300)], axis=1), rate)
+    blocks = list(stream_audio(path, 16000))
+    assert len(blocks) > 2
+    np.testing.assert_allclose(np.concatenate(blocks), read_audio(path, 16000), atol=1e-4)

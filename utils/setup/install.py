@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 
 from utils.errors import UserError
+from utils.files import replacing
 
 HERE = Path(__file__).resolve().parent
 KALDI_VERSION = "5.5.1172"
@@ -61,9 +62,23 @@ def ensure(tools: Path, part: str, wanted: str, install: Callable[[], None]) -> 
     receipt.write_text(digest)
 
 
+def borrow_python(tools: Path, python: str, asked: set[str]) -> None:
+    """Give an environment that pip has filled the names that steps call it by. path.sh puts them on PATH."""
+    if "test-packages" in asked:
+        raise UserError("the tests need a checkout's own environment: unset POLYSPOT_PYTHON")
+    if asked and importlib.util.find_spec("transformers") is None:
+        raise UserError(f"pretrained models need one more package: {shlex.quote(python)} -m pip install transformers")
+    for name in ("python", "python3"):
+        if not (path := Path(f"{tools}/borrowed{python}", name)).exists():
+            with replacing(path) as temporary:
+                temporary.write_text(f'#!/bin/sh\nexec {shlex.quote(python)} "$@"\n')
+                temporary.chmod(0o755)
+
+
 def install(tools: Path, asked: set[str]) -> None:
     """Bring `tools` up to date, with the extras that are asked for and those that are there."""
-    python = str(tools / "python/bin/python")
+    borrowed = os.environ.get("POLYSPOT_PYTHON")
+    python = borrowed or str(tools / "python/bin/python")
     requirements = HERE / "requirements.txt"
 
     def pip_install(locked: Path, *flags: str) -> None:
@@ -88,10 +103,15 @@ def install(tools: Path, asked: set[str]) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         extras = [extra for extra in EXTRAS if extra in asked or (tools / f"{extra}.installed").exists()]
         specs = program_specs("test-packages" in extras)
-        ensure(tools, "packages", requirements.read_text(), install_packages)
-        for extra in extras:
-            locked = HERE / EXTRAS[extra]
-            ensure(tools, extra, locked.read_text(), partial(pip_install, locked, "--no-deps", "--ignore-installed"))
+        if borrowed:
+            borrow_python(tools, borrowed, asked)
+        else:
+            ensure(tools, "packages", requirements.read_text(), install_packages)
+            for extra in extras:
+                locked = HERE / EXTRAS[extra]
+                ensure(
+                    tools, extra, locked.read_text(), partial(pip_install, locked, "--no-deps", "--ignore-installed")
+                )
         ensure(tools, "programs", "\n".join(specs), install_programs)
 
 

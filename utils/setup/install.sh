@@ -4,6 +4,11 @@ set -euo pipefail
 # shellcheck source=path.sh
 . "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../../path.sh"
 
+if [ -n "$POLYSPOT_PYTHON" ]; then
+  [ -x "$POLYSPOT_PYTHON" ] && exec "$POLYSPOT_PYTHON" -m utils.setup.install "$@" "$POLYSPOT_TOOLS"
+  echo "install: $POLYSPOT_PYTHON is gone: correct POLYSPOT_PYTHON in $POLYSPOT_ROOT/path.sh, or empty it" >&2
+  exit 1
+fi
 # Our own environment is first on PATH, and can't be the Python that rebuilds it.
 PATH=${PATH//"$POLYSPOT_TOOLS/python/bin:"/}
 for python in ${PYTHON:-python3 python3.14 python3.13 python3.12 python3.11}; do

@@ -7,6 +7,8 @@ from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 
 NEURAL_FORMAT = 1
+# An exported neural LM has its n-gram inside it, wherever that was in training.
+OWN_NGRAM = "ngram"
 
 
 @dataclass(frozen=True)
@@ -30,4 +32,5 @@ class Description:
     def load(cls, folder: Path) -> "Description":
         if not (folder / "neural.json").is_file():
             raise UserError(f"{folder} is not a neural LM: make one with steps/lm/train_neural.py")
-        return cls(**read_versioned(folder / "neural.json", NEURAL_FORMAT))
+        content = read_versioned(folder / "neural.json", NEURAL_FORMAT)
+        return cls(**content | ({"lm": str(folder / OWN_NGRAM)} if (folder / OWN_NGRAM).is_dir() else {}))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from local.lid.calibration import Calibration
+from local.lid.calibration import PRIOR_WEIGHTS, Calibration
 from local.lid.evidence import Evidence
 from local.lid.identify import language_scores
 from utils.ctm import TimedWord
@@ -49,3 +49,13 @@ def test_a_language_that_is_ruled_out_needs_no_decode_and_silence_gets_even_odds
     evidence.speech_seconds["u001"] = 0
     evidence.tokens["hi"].clear()
     assert Calibration.load(model).posteriors(evidence, ["u000", "u001"]).tolist() == [[0, 1], [0.5, 0.5]]
+
+
+def test_a_rival_is_decoded_only_if_its_decode_could_make_it_win(model):
+    one_sided, even = {"hi": 1.0, "or": 0.0}, {"hi": 0.5, "or": 0.5}
+    learnt = Calibration.load(model)
+    assert learnt.contenders(one_sided, LANGS) == LANGS
+    voting = Calibration(LANGS, learnt.means, learnt.deviations, np.tile(PRIOR_WEIGHTS, (2, 1)) + 0.02)
+    assert voting.contenders(one_sided, LANGS) == ["hi"]
+    assert voting.contenders(even, LANGS) == LANGS
+    assert voting.contenders(one_sided, ["or"]) == ["or"]

@@ -1,0 +1,125 @@
+"""Searches a graph with a chain model's outputs, as latgen-faster-mapped does. Kaldi determinises the lattices."""
+
+import re
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from steps.decoding import viterbi
+from steps.decoding.search import Beams
+from steps.decoding.viterbi import FINAL, FULL, INPUT, NO_FRAME, OUTPUT, WEIGHT, Floats, Ints, Numbers
+from utils.errors import UserError
+from utils.jobs import output_of, q
+
+FST_MAGIC = b"\xd6\xfd\xb2\x7e"
+# After the type names: version 2 (not aligned), no symbol tables, the properties, then start, states and arcs.
+_CONST_HEADER = re.compile(FST_MAGIC + rb"\x05\0\0\0const\x08\0\0\0standard\x02\0\0\0\0\0\0\0.{8}(.{24})", re.DOTALL)
+_LATTICE_HEADER = FST_MAGIC + b"\x06\0\0\0vector\x08\0\0\0lattice4" + struct.pack("<iiQ", 2, 0, 3)
+HISTOGRAM_BINS = 1024
+FIRST_ROOM = 1 << 22
+
+
+@dataclass(frozen=True)
+class Graph:
+    """HCLG.fst's own tables, and each transition-id's pdf. Threads may share one."""
+
+    start: int
+    states: Numbers
+    arcs: Numbers
+    pdfs: Numbers
+
+    @classmethod
+    def load(cls, graph: Path, model: Path) -> "Graph":
+        path = graph / "HCLG.fst"
+        with path.open("rb") as stream:
+            if not (header := _CONST_HEADER.match(stream.read(128))):
+                raise UserError(f"{path} is not a plain const FST: convert it with fstconvert --fst_type=const")
+            start, state_count, arc_count = struct.unpack("<qqq", header[1])
+            if path.stat().st_size != header.end() + 20 * state_count + 16 * arc_count:
+                raise UserError(f"{path} is cut short or damaged")
+            stream.seek(header.end())
+            states = np.fromfile(stream, np.uint32, 5 * state_count).reshape(-1, 5)
+            arcs = np.fromfile(stream, np.uint32, 4 * arc_count).reshape(-1, 4)
+        ids = " ".join(map(str, range(1, arcs[:, INPUT].max() + 1)))
+        pdfs = output_of(f"ali-to-pdf {q(model / 'final.mdl')} ark:- ark,t:-", f"0 {ids}\n")
+        return cls(start, states, arcs, np.array(pdfs.split(), np.uint32))
+
+    @property
+    def weights(self) -> Floats:
+        return self.arcs.view(np.float32)
+
+
+class Decoder:
+    """Each thread needs its own, since it keeps its tables from one utterance to the next."""
+
+    def __init__(self, graph: Graph, beams: Beams) -> None:
+        self.graph, self.beams = graph, beams
+        self._make_room(FIRST_ROOM)
+
+    def _make_room(self, tokens: int) -> None:
+        # Memory that is never touched costs nothing.
+        self.tokens, self.stack = np.empty((2, tokens), np.uint32)
+        self.costs, self.remaining = np.empty((2, tokens), np.float32)
+        self.links = np.empty((tokens // 4, 4), np.int64)
+
+    def lattice(self, key: str, outputs: Floats) -> bytes:
+        """An entry of an archive of state-level lattices, or nothing if the graph has no path that is long enough."""
+        outputs = np.ascontiguousarray(outputs, np.float32)
+        if outputs.shape[1] <= self.graph.pdfs.max() or not np.isfinite(outputs).all():
+            raise UserError(f"the network's outputs for {key} are not finite, or too few for the graph")
+        while (found := self._search(outputs)) is None:
+            self._make_room(4 * len(self.tokens))
+        return found and key.encode() + b" " + found
+
+    def _search(self, outputs: Floats) -> bytes | None:
+        """None if there was no room."""
+        graph, beams, frames = self.graph, self.beams, len(outputs)
+        firsts, cutoffs = np.empty(frames + 2, np.int64), np.empty(frames + 1, np.float32)
+        trellis = self.tokens, self.costs, firsts, cutoffs
+        tables = graph.states, graph.arcs, graph.weights
+        work = np.zeros(len(graph.states), np.uint32), self.stack, np.empty(HISTOGRAM_BINS, np.uint32)
+        reached = viterbi.forward(
+            *tables, graph.start, graph.pdfs, outputs, float(beams.beam), beams.max_active, *trellis, *work
+        )
+        if reached == FULL:
+            return None
+        last = slice(*firsts[reached : reached + 2])
+        if last.start == last.stop:
+            return b""
+        final_costs = graph.states[self.tokens[last], FINAL].view(np.float32)
+        if np.isinf(final_costs).all():
+            # As with --allow-partial.
+            final_costs = np.zeros_like(final_costs)
+        limit = float((self.costs[last] + final_costs).min() + beams.lattice_beam)
+        node_of = np.zeros((2, len(graph.states)), np.uint32)
+        count = viterbi.backward(
+            *tables, graph.pdfs, outputs, *trellis, final_costs, limit, node_of, self.stack, self.remaining, self.links
+        )
+        if count == FULL:
+            return None
+        return self._serialise(self.links[:count], int(node_of[0, graph.start]), final_costs, outputs)
+
+    def _serialise(self, links: Ints, start: int, final_costs: Floats, outputs: Floats) -> bytes:
+        """OpenFst's vector format: each state's two final costs and 64-bit arc count, then five fields for each arc."""
+        graph, is_final = self.graph, links[:, 1] == 0
+        state_count = int(links[:, 0].max())
+        endings, links = links[is_final], links[~is_final]
+        source, target, arc, frame = (links[np.argsort(links[:, 0], kind="stable")] - [1, 1, 0, 0]).T
+        states = np.zeros((state_count, 4), np.uint32)
+        states.view(np.float32)[:, :2] = np.inf
+        states.view(np.float32)[endings[:, 0] - 1, :2] = np.outer(final_costs[endings[:, 2]], [1, 0])
+        states[:, 2] = counts = np.bincount(source, minlength=state_count)
+        arcs = np.zeros((len(arc), 5), np.uint32)
+        arcs[:, :3], arcs[:, 4] = graph.arcs[arc][:, [INPUT, OUTPUT, WEIGHT]], target
+        emits = frame != NO_FRAME
+        arcs.view(np.float32)[emits, 3] = -outputs[frame[emits], graph.pdfs[arcs[emits, 0]]]
+        body = np.insert(arcs.ravel(), np.repeat(5 * (np.cumsum(counts) - counts), 4), states.ravel())
+        return _LATTICE_HEADER + struct.pack("<qqq", start - 1, state_count, len(arcs)) + body.tobytes()
+
+
+def load_kernels() -> None:
+    """Compile the loops if need be, and load them, which threads must not do at the same time."""
+    loop = Graph(0, np.array([[0, 0, 1, 0, 0]], np.uint32), np.array([[1, 0, 0, 0]], np.uint32), np.zeros(2, np.uint32))
+    Decoder(loop, Beams(1, 1, 1)).lattice("loop", np.zeros((1, 1), np.float32))

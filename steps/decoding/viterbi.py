@@ -1,0 +1,206 @@
+"""The loops of a beam search that prunes as Kaldi's lattice decoder does.
+
+Kaldi links every pair of tokens on the way, and nearly all of its links are pruned later. Here the forward pass keeps
+only each token's state and cost, and a backward pass finds the few arcs that lie on good paths.
+
+Tokens and lattice nodes are numbered from 1 and upwards through a pass, so a table from states to either never needs
+clearing: an entry below the current frame's first number is stale.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from utils.kernel import kernel
+
+Numbers = NDArray[np.uint32]
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float32]
+
+# The columns of OpenFst's const format. `weights` is the same memory as `arcs`, and `finals` as `states`.
+FINAL, FIRST_ARC, ARC_COUNT, EPSILON_COUNT = range(4)
+INPUT, OUTPUT, WEIGHT, TARGET = range(4)
+NO_FRAME = -1
+FULL = -1
+# Kaldi's --min-active and --beam-delta.
+MIN_ACTIVE, BEAM_DELTA = 200, 0.5
+INFINITY = float("inf")
+
+
+def _cost_at_rank(costs: Floats, best: float, worst: float, rank: int, histogram: Numbers) -> float:
+    """To within a bin, which is a few hundredths of a nat."""
+    if len(costs) <= rank:
+        return INFINITY
+    histogram[:] = 0
+    scale = np.float32((len(histogram) - 1) / (worst - best + 1e-3))
+    for cost in costs:
+        histogram[np.uint32((cost - np.float32(best)) * scale)] += 1
+    number, seen = 0, 0
+    while seen <= rank:
+        seen += histogram[number]
+        number += 1
+    return best + number / scale  # type: ignore[return-value]
+
+
+def _cutoff(costs: Floats, best: float, beam: float, max_active: int, histogram: Numbers) -> float:
+    worst, within_beam = np.float32(best), 0
+    for cost in costs:
+        worst = max(worst, cost)
+        within_beam += cost <= np.float32(best + beam)
+    rank = max_active if within_beam > max_active else min(MIN_ACTIVE, max_active)
+    if rank < within_beam <= max_active:
+        return best + beam
+    return _cost_at_rank(costs, best, worst, rank, histogram)  # type: ignore[arg-type]
+
+
+@kernel
+def forward(
+    states: Numbers,
+    arcs: Numbers,
+    weights: Floats,
+    start: int,
+    pdfs: Numbers,
+    outputs: Floats,
+    beam: float,
+    max_active: int,
+    tokens: Numbers,
+    costs: Floats,
+    firsts: Ints,
+    cutoffs: Floats,
+    token_of: Numbers,
+    stack: Numbers,
+    histogram: Numbers,
+) -> int:
+    """Time t gets the tokens from `firsts[t]` to `firsts[t + 1]`. Returns FULL if they find no room."""
+    tokens[1], costs[1], token_of[start], stack[0] = start, 0, 1, 1
+    first, count, waiting, limit, room = 1, 2, 1, np.float32(beam), len(tokens)
+    for time in range(len(outputs) + 1):
+        while waiting:
+            waiting -= 1
+            state, so_far = tokens[stack[waiting]], costs[stack[waiting]]
+            if max(count, waiting) + states[state, EPSILON_COUNT] >= room:
+                return FULL
+            for row in range(states[state, ARC_COUNT]):
+                arc = np.uint32(states[state, FIRST_ARC] + row)
+                cost, target = so_far + weights[arc, WEIGHT], arcs[arc, TARGET]
+                if arcs[arc, INPUT] or cost >= limit:
+                    continue
+                if token_of[target] < first:
+                    token_of[target], tokens[count], costs[count] = count, target, INFINITY
+                    count += 1
+                if cost < costs[token_of[target]]:
+                    costs[token_of[target]], stack[waiting] = cost, token_of[target]
+                    waiting += states[target, EPSILON_COUNT] > 0
+        firsts[time], firsts[time + 1] = first, count
+        if time == len(outputs) or count == first:
+            return time
+
+        leader, best = first, costs[first]
+        for token in range(first, count):
+            if costs[token] < best:
+                leader, best = token, costs[token]
+        cutoffs[time] = _cutoff(costs[first:count], best, beam, max_active, histogram)
+        cutoff, frame = cutoffs[time], outputs[time]
+        reach = np.float32(beam if abs(cutoff - best - beam) < 1e-3 else cutoff - best + BEAM_DELTA)
+        # The leader goes first, and sets a tight limit for the others.
+        stack[0], active = leader, 1
+        for token in range(first, count):
+            stack[active] = token
+            active += (costs[token] <= cutoff) & (token != leader)
+        first, limit = count, np.float32(INFINITY)
+        for token in stack[:active]:
+            state, so_far = tokens[token], costs[token]
+            if count + states[state, ARC_COUNT] >= room:
+                return FULL
+            for row in range(states[state, ARC_COUNT]):
+                arc = np.uint32(states[state, FIRST_ARC] + row)
+                cost = so_far + weights[arc, WEIGHT] - frame[pdfs[arcs[arc, INPUT]]]
+                if cost < limit and arcs[arc, INPUT]:
+                    limit, target = min(limit, cost + reach), arcs[arc, TARGET]
+                    if token_of[target] < first:
+                        token_of[target], tokens[count], costs[count] = count, target, cost
+                        count += 1
+                    else:
+                        costs[token_of[target]] = min(costs[token_of[target]], cost)
+        for token in range(first, count):
+            stack[waiting] = token
+            waiting += states[tokens[token], EPSILON_COUNT] > 0
+    return 0
+
+
+def _link(links: Ints, count: int, source: int, target: int, arc: int, frame: int) -> int:
+    links[count, 0], links[count, 1], links[count, 2], links[count, 3] = source, target, arc, frame
+    return count + 1
+
+
+@kernel
+def backward(
+    states: Numbers,
+    arcs: Numbers,
+    weights: Floats,
+    pdfs: Numbers,
+    outputs: Floats,
+    tokens: Numbers,
+    costs: Floats,
+    firsts: Ints,
+    cutoffs: Floats,
+    final_costs: Floats,
+    limit: float,
+    node_of: Numbers,
+    stack: Numbers,
+    remaining: Floats,
+    links: Ints,
+) -> int:
+    """Fill `links` with the (source node, target node, arc, frame) of each arc on a path that costs `limit` at most.
+
+    Returns their number, or FULL. `node_of` has a row for even times and one for odd ones. `remaining` is each
+    node's cost to the end. A final token links to node 0, with its rank in place of an arc.
+    """
+    count, nodes, later_first = 0, 1, 1
+    for time in range(len(outputs), -1, -1):
+        here, later, first, waiting = node_of[time % 2], node_of[1 - time % 2], nodes, 0
+        is_last = time == len(outputs)
+        for token in range(firsts[time], firsts[time + 1]):
+            state, so_far, best = tokens[token], costs[token], np.float32(INFINITY)
+            stack[waiting] = token
+            waiting += states[state, EPSILON_COUNT] > 0
+            if max(count, nodes) + states[state, ARC_COUNT] + 1 >= len(links):
+                return FULL
+            if is_last:
+                if so_far + final_costs[token - firsts[time]] <= limit:
+                    best = final_costs[token - firsts[time]]
+                    count = _link(links, count, nodes, 0, token - firsts[time], NO_FRAME)
+            elif so_far <= cutoffs[time]:
+                for row in range(states[state, ARC_COUNT]):
+                    arc = np.uint32(states[state, FIRST_ARC] + row)
+                    node = later[arcs[arc, TARGET]]
+                    if node >= later_first and arcs[arc, INPUT]:
+                        cost = weights[arc, WEIGHT] - outputs[time, pdfs[arcs[arc, INPUT]]] + remaining[node]
+                        if so_far + cost <= limit:
+                            best = min(best, cost)
+                            count = _link(links, count, nodes, node, arc, time)
+            if best < INFINITY:
+                here[state], remaining[nodes] = nodes, best
+                nodes += 1
+        # Arcs that take no frame come in chains, so they are gone through until nothing changes.
+        settled, has_changed = count, True
+        while has_changed:
+            count, has_changed = settled, False
+            for token in stack[:waiting][::-1]:
+                state, so_far = tokens[token], costs[token]
+                if max(count, nodes) + states[state, EPSILON_COUNT] + 1 >= len(links):
+                    return FULL
+                for row in range(states[state, ARC_COUNT]):
+                    arc = np.uint32(states[state, FIRST_ARC] + row)
+                    node = here[arcs[arc, TARGET]]
+                    if node < first or arcs[arc, INPUT]:
+                        continue
+                    cost = weights[arc, WEIGHT] + remaining[node]
+                    if so_far + cost <= limit:
+                        if here[state] < first:
+                            here[state], remaining[nodes] = nodes, INFINITY
+                            nodes += 1
+                        if cost < remaining[here[state]]:
+                            remaining[here[state]], has_changed = cost, True
+                        count = _link(links, count, here[state], node, arc, NO_FRAME)
+        later_first = first
+    return count
