@@ -39,8 +39,7 @@ adjust_settings() {
 import_corpus() {
   for lang in $langs; do
     local/corpora/babel.py --lang "$lang" --pack "$pack" "$(pack_of "$lang")" "data/babel/$lang"
-    local/import_corpus.py --lang "$lang" --role train "data/babel/$lang/train.tsv" "data/$lang/train_and_dev"
-    for part in train dev; do utils/data/hold_out.py --part $part "data/$lang/train_and_dev" "data/$lang/$part"; done
+    import_and_hold_out "data/babel/$lang/train.tsv" "$lang"
     local/import_corpus.py --lang "$lang" "data/babel/$lang/dev.tsv" "data/$lang/test"
     cp "data/babel/$lang/lexicon.txt" "data/$lang/dictionary.txt"
   done

@@ -2,10 +2,12 @@
 from pathlib import Path
 from typing import Literal
 
+from utils.offload import as_job
 from utils.step import Output, step
 
 
 @step()
+@as_job(mem="8G")
 def tune_hits(dev: Path, lists: list[Path], out: Output, *, normalisation: Literal["kst", "sto"] = "kst") -> str:
     """Learn on a development set how to fuse and normalise hit lists, or how to normalise a single one.
 

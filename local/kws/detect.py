@@ -3,10 +3,12 @@ import time
 from pathlib import Path
 
 from local.kws.inputs import IndexFolder
+from utils.offload import as_job
 from utils.step import Output, step
 
 
 @step()
+@as_job(mem="8G")
 def detect(
     detector: Path, keywords: Path, indexes: list[IndexFolder], out: Output, *, frames: IndexFolder | None = None
 ) -> str:

@@ -16,7 +16,7 @@ from steps.lexicon.pronouncer import Pronouncer
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 
-DETECTOR_FORMAT = 1
+DETECTOR_FORMAT = 2
 DETECTOR_FILE, LEXICON = "detector.json", "lexicon"
 MIN_CHANCE = 1e-4
 # The mean number of a keyword's occurrences that no candidate finds.

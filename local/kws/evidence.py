@@ -100,7 +100,9 @@ class Archive:
             network = batch.network("phones")
             columns[f"{n}.fuzzy"] = score_spans(network, patterns, errors, found, slack, gap)
             columns[f"{n}.exact"] = score_spans(network, patterns, errors.without_errors(), found, slack, gap)
-            columns[f"{n}.word"] = np.bincount(leader[at : at + len(whole[n].score)], whole[n].score, len(leader))[rows]
+            columns[f"{n}.word"] = np.bincount(leader[at : at + len(whole[n].score)], whole[n].score, len(leader))[
+                rows
+            ].astype(float)
             at += len(whole[n].score)
             costs = np.full(QUERIES_PER_PASS, np.nan)
             costs[words.queries] = np.diff(np.append(0, np.cumsum(self.unit_costs[n][words.symbols]))[words.offsets])

@@ -23,17 +23,34 @@ def features(evidence: Mapping[str, Reals]) -> dict[str, Reals]:
         "pace": pace,
         "odd_pace": pace**2,
     }
-    is_known = 1.0 * ~np.isnan(evidence["0.word_cost"])
     views: dict[str, dict[str, Reals]] = {}
     for key, values in evidence.items():
         if "." in key:
             views.setdefault(key.partition(".")[0], {})[key.partition(".")[2]] = values
-    each = [_of_one_index(view, phones, is_known) for view in views.values()]
+    each = [_of_one_index(view, phones) for view in views.values()]
     made |= {f"first.{name}": values for name, values in each[0].items()}
+    as_word = np.mean([np.sqrt(_exactly_as_word(view)) for view in views.values()], axis=0)
+    made |= {"as_word": as_word, "log_as_word": np.log(as_word + 0.01)}
+    # A word that the first decoder could have chosen has had its hearing already, so its evidence weighs otherwise.
+    made |= {f"known.{name}": values * made["first.in_vocabulary"] for name, values in made.items()}
     return made | {f"mean.{name}": np.mean([view[name] for view in each], axis=0) for name in each[0]}
 
 
-def _of_one_index(seen: Mapping[str, Reals], phones: Reals, is_known: Reals) -> dict[str, Reals]:
+def as_if_unknown(evidence: Mapping[str, Reals]) -> dict[str, Reals]:
+    """The same candidates, of words that no decoder has in its vocabulary."""
+    unknown = {"word": 0.0, "word_cost": np.nan}
+    return {
+        name: np.full_like(values, unknown[kind]) if (kind := name.partition(".")[2]) in unknown else values
+        for name, values in evidence.items()
+    }
+
+
+def _exactly_as_word(seen: Mapping[str, Reals]) -> Reals:
+    """The chance that the decode has just these phones, with a word boundary on both sides."""
+    return np.exp(np.minimum(seen["exact"], 0) - seen.get("start_boundary", 0) - seen.get("end_boundary", 0))
+
+
+def _of_one_index(seen: Mapping[str, Reals], phones: Reals) -> dict[str, Reals]:
     fuzzy, word = np.maximum(seen["fuzzy"], -30), np.clip(seen["word"], 1e-4, 0.99)
     made = {
         "fuzzy": fuzzy,
@@ -54,6 +71,4 @@ def _of_one_index(seen: Mapping[str, Reals], phones: Reals, is_known: Reals) -> 
         }
         made |= {name: np.clip(seen[name], -10, 5) for name in ("fit", "worst_phone", "first_phone", "last_phone")}
         made["rival_cost"] = seen["rival_cost"]
-    # A word that the decoder could have chosen has had its hearing already, so the rest counts for less.
-    second_opinions = [name for name in ("fuzzy_per_phone", "gain", "edges", "rival_cost") if name in made]
-    return made | {f"{name}_if_known": made[name] * is_known for name in second_opinions}
+    return made

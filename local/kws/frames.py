@@ -1,15 +1,18 @@
 #!/usr/bin/env python3
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from local.kws.inputs import TIME_TABLES
 from steps.acoustics.settings import FRAME_SECONDS, require_same_features
 from steps.split import Split, Utterances
 from utils.datadir import FEATURES_MAKER
 from utils.files import require_space
-from utils.jobs import Jobs, q
+from utils.jobs import Jobs, job_count, q
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
+
+# On less audio, starting PyTorch takes longer than the network.
+LEAST_SECONDS_PER_JOB = 1200
 
 
 @step()
@@ -19,6 +22,7 @@ def frames(
     out: Output,
     *,
     speaker_vectors: Path | None = None,
+    output: Literal["output", "output-xent"] = "output",
     keep: int = 64,
     nj: JobCount = None,
     cmd: Cmd = LOCAL,
@@ -26,6 +30,7 @@ def frames(
     """Store a chain model's best outputs at every frame, against which a detector checks its candidates.
 
     speaker_vectors: the data's speaker vectors, for a model that was trained with them
+    output: the LF-MMI outputs, which a detector needs, or the cross-entropy branch's log-posteriors
     keep: how many pdfs a frame keeps, at three bytes each
     """
     from local.kws.indexing import finish_frames
@@ -36,10 +41,11 @@ def frames(
     batch = Batch(tmp / "batch", shift)
     save_arrays(batch.folder, lay_out(data, shift))
     require_space(out, 2 * 3 * keep * int(batch["first_frames"][-1]), "the network's outputs")
-    split = Split.write(Utterances.load(data), tmp, nj, by_speaker=False)
+    jobs = job_count(nj, int(batch["durations"].sum() / LEAST_SECONDS_PER_JOB))
+    split = Split.write(Utterances.load(data), tmp, jobs, by_speaker=False)
     vectors = f"--speaker-vectors {q(speaker_vectors)}" if speaker_vectors else ""
     arguments = f"{q(model)} {split / 'feats.scp'} {q(batch.folder)} {shift} {keep} {split / 'part'}"
-    Jobs(cmd, out).run("frames", f"python -m local.kws.frames_job {vectors} {arguments}", split.nj)
+    Jobs(cmd, out).run("frames", f"python -m local.kws.frames_job --output {output} {vectors} {arguments}", split.nj)
     finish_frames([Batch(part, shift) for part in split.files("part")], batch, model, out)
 
 

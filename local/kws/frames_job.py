@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,11 +26,19 @@ def store_outputs(outputs: Iterable[tuple[str, NDArray[np.float32]]], batch: Bat
 
 
 def frames_job(
-    model: Path, feats: Path, batch: Path, shift: float, keep: int, part: Path, *, speaker_vectors: Path | None = None
+    model: Path,
+    feats: Path,
+    batch: Path,
+    shift: float,
+    keep: int,
+    part: Path,
+    *,
+    speaker_vectors: Path | None = None,
+    output: Literal["output", "output-xent"] = "output",
 ) -> None:
     from steps.chain.infer import load_model
 
-    store_outputs(load_model(model).outputs_of(feats, speaker_vectors=speaker_vectors), Batch(batch, shift), keep, part)
+    store_outputs(load_model(model).outputs_of(feats, speaker_vectors, output), Batch(batch, shift), keep, part)
 
 
 if __name__ == "__main__":

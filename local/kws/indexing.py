@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from local.kws.hmm import read_biphone_pdfs, read_transitions
+from local.kws.hmm import read_transitions
 from local.kws.network import MAX_SYMBOLS, Network, concatenate
 from local.kws.store import Batch, Index, join_frame_arrays, network_arrays, save_arrays
+from steps.gmm.parameters import read_pdf_table
 from steps.lang.symbols import NON_SPEECH_PHONES, SILENCE_PHONE, read_phones, read_symbols
 from utils.datadir import read_table
 from utils.errors import UserError
@@ -64,7 +65,7 @@ def finish_frames(parts: Sequence[Batch], batch: Batch, model: Path, out: Path) 
     """Make an index of the network's outputs, with the pdfs of each phone after each other one or after silence."""
     numbers, phones = read_phones(model), speech_phones(model)
     order = [numbers[phone] for phone in (SILENCE_PHONE, *phones)]
-    save_arrays(out, {"pdfs": read_biphone_pdfs(model, max(numbers.values()) + 1)[order][:, order]})
+    save_arrays(out, {"pdfs": read_pdf_table(model, order, width=2, classes=2)})
     write_lines(out / "phones.txt", ["<eps>", *phones])
     for name in ("best_pdfs", "deficits"):
         join_frame_arrays(parts, name, batch)

@@ -3,10 +3,12 @@ from pathlib import Path
 
 from local.kws.inputs import IndexFolder
 from utils.errors import UserError
+from utils.offload import as_job
 from utils.step import LanguageCode, Output, say, step
 
 
 @step()
+@as_job(mem="8G")
 def search(
     keywords: Path,
     index: IndexFolder,

@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import Annotated
 
 from local.kws.inputs import IndexFolder
+from utils.offload import as_job
 from utils.stamps import STAMPS, Reads
 from utils.step import Output, step
 
 
-@step()
+@step(version=2)
+@as_job(mem="8G")
 def train(
     dev: Annotated[Path, Reads("ecf.xml", "rttm")],
     lexicon: Path,

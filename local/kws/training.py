@@ -2,16 +2,17 @@
 
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from local.kws.confusions import learn_confusions
 from local.kws.detector import Detector
 from local.kws.evidence import Archive
-from local.kws.features import features
+from local.kws.features import as_if_unknown, features
 from local.kws.fuzzy import Confusions
 from local.kws.keywords import Keyword, KeywordList
 from local.kws.matches import Reals
@@ -25,7 +26,10 @@ MAX_WORDS, MAX_PHRASES = 1500, 200
 # Common words would swamp the rest, and are not what people look for.
 MAX_OCCURRENCES = 10
 LEAST_EXAMPLES = 5
-INVERSE_PENALTY = 0.05
+INVERSE_PENALTY = 0.15
+# Each known word's candidate is also learnt as an unknown word's, with these weights, for a set that has few of those.
+# Words that are really unknown match worse than these do, so the right ones count for more.
+AS_UNKNOWN_RIGHT, AS_UNKNOWN_WRONG = 0.12, 0.03
 
 
 def practice_queries(lexemes: Sequence[Lexeme]) -> list[str]:
@@ -52,17 +56,21 @@ def phone_confusions(archive: Archive, lexemes: Sequence[Lexeme], pronouncer: Pr
     return [learn_confusions(index, lexemes, phones_of) for index in archive.indexes]
 
 
-def fit(examples: Sequence[dict[str, Reals]], is_right: Sequence[bool]) -> dict[str, float]:
+def fit(evidence: Mapping[str, Reals], is_right: NDArray[np.bool_]) -> dict[str, float]:
     """Logistic regression on standardised features, with the standardisation folded into the weights."""
-    if min(sum(is_right), len(is_right) - sum(is_right)) < LEAST_EXAMPLES:
+    right, wrong = np.count_nonzero(is_right), np.count_nonzero(~is_right)
+    if min(right, wrong) < LEAST_EXAMPLES:
         raise UserError(
             f"a detector learns from {LEAST_EXAMPLES} right and {LEAST_EXAMPLES} wrong candidates at least, and this "
-            f"set gives {sum(is_right)} and {len(is_right) - sum(is_right)}: are the references those of this audio?"
+            f"set gives {right} and {wrong}: are the references those of this audio?"
         )
-    columns = {name: np.concatenate([group[name] for group in examples]) for name in examples[0]}
+    known = ~np.isnan(evidence["0.word_cost"])
+    columns = features({name: np.append(evidence[name], more[known]) for name, more in as_if_unknown(evidence).items()})
+    shares = np.append(np.ones(len(is_right)), np.where(is_right[known], AS_UNKNOWN_RIGHT, AS_UNKNOWN_WRONG))
     table = np.array(list(columns.values())).T
     mean, spread = table.mean(axis=0), np.maximum(table.std(axis=0), 0.01)
-    model = LogisticRegression(C=INVERSE_PENALTY, solver="newton-cholesky").fit((table - mean) / spread, is_right)
+    model = LogisticRegression(C=INVERSE_PENALTY, solver="newton-cholesky")
+    model.fit((table - mean) / spread, np.append(is_right, is_right[known]), shares)
     slopes = model.coef_[0] / spread
     weights = dict(zip(columns, slopes.tolist(), strict=True))
     weights["bias"] += float(model.intercept_[0] - slopes @ mean)
@@ -79,6 +87,7 @@ def train_detector(
     for candidates, evidence in archive.evidence(queries, pronouncer, confusions):
         verdicts = truth.judge(candidates)
         scored = np.array([verdict is not None for verdict in verdicts], bool)
-        examples.append({name: values[scored] for name, values in features(evidence).items()})
+        examples.append({name: values[scored] for name, values in evidence.items()})
         is_right += [verdict for verdict in verdicts if verdict is not None]
-    return Detector(archive.kinds, confusions, fit(examples, is_right))
+    columns = {name: np.concatenate([group[name] for group in examples]) for name in examples[0]} if examples else {}
+    return Detector(archive.kinds, confusions, fit(columns, np.array(is_right, bool)))

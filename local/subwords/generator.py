@@ -5,7 +5,7 @@ import random
 import zlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,9 @@ from safetensors.numpy import load_file, save_file
 from local.subwords.arc_features import LONGEST_MORPH, Array, span_key
 from local.subwords.lattice import PREFIX, STEM, SUFFIX, best_cuts, learn, seed_dropout
 from local.subwords.letters import Segmentation, letters, offsets
+from local.subwords.reuse import reused
 from local.subwords.vowels import guess_vowels
+from utils.stamps import fingerprint_file
 
 EPOCHS = 6
 CANDIDATES = 10
@@ -45,9 +47,15 @@ class Generator:
     morphs: Array
     counts: Array
     weights: Array
+    proposed: dict[str, Candidates] = field(default_factory=dict)
 
     def candidates(self, word: str) -> Candidates:
         """The likely segmentations, best first, with their log probabilities."""
+        if word not in self.proposed:
+            self.proposed[word] = self._propose(word)
+        return self.proposed[word]
+
+    def _propose(self, word: str) -> Candidates:
         atoms = letters(word)
         flags, scores = self._search(atoms, np.ones(len(atoms) + 1, bool), CANDIDATES)
         edges = np.array(offsets(atoms))
@@ -74,9 +82,12 @@ class Generator:
 
     @classmethod
     def load(cls, folder: Path) -> "Generator":
-        arrays = load_file(folder / _FILE)
-        weights = arrays["weights"].astype(np.float32)
-        return cls(frozenset(arrays["vowels"].tolist()), arrays["morphs"], arrays["counts"], weights)
+        def read() -> Generator:
+            arrays = load_file(folder / _FILE)
+            weights = arrays["weights"].astype(np.float32)
+            return cls(frozenset(arrays["vowels"].tolist()), arrays["morphs"], arrays["counts"], weights)
+
+        return reused(read, "generator", fingerprint_file(folder / _FILE))
 
 
 def train_generator(gold: Sequence[Segmentation]) -> Generator:

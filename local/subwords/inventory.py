@@ -9,7 +9,7 @@ from local.subwords.phonetic import PhoneticSegmenter
 from local.subwords.segmenter import DICTIONARY, Segmenter, load_segmenter
 from local.subwords.sounds import Sounds
 from local.subwords.unigram import cheapest_covers, costs_of
-from steps.lang.symbols import read_entries
+from steps.lang.symbols import read_lexicon
 from steps.lexicon.ipa import Phones
 from utils.datadir import read_optional_table, read_table
 from utils.errors import UserError
@@ -24,8 +24,8 @@ SEGMENTER = "segmenter"
 JOINT = "."
 
 
-def sounded_units(segmenter: PhoneticSegmenter, phones: Phones) -> Segmentation:
-    return mark([JOINT.join(unit) for unit in segmenter.divide(phones)])
+def sounded_units(divided: Sequence[Phones]) -> Segmentation:
+    return mark([JOINT.join(unit) for unit in divided])
 
 
 class Inventory:
@@ -38,13 +38,14 @@ class Inventory:
         self.folder = folder
         self.method: str = description["method"]
         self.mean_phones: float = description["mean_phones"]
-        self.lexicon: dict[str, list[Phones]] = {}
-        for unit, phones in read_entries(folder):
-            self.lexicon.setdefault(unit, []).append(phones)
         self.whole_words = read_optional_table(folder / "whole_words.txt").keys()
         self._table = read_table(folder / "word2units.txt")
         self._costs = costs_of({unit: float(count) for unit, count in read_table(folder / "units.txt").items()})
         self._longest = max(map(len, self._costs))
+
+    @functools.cached_property
+    def lexicon(self) -> dict[str, list[Phones]]:
+        return read_lexicon(self.folder / "lexicon.txt")
 
     @functools.cached_property
     def _segmenter(self) -> Segmenter:
@@ -84,7 +85,7 @@ class Inventory:
             return []
         if isinstance(segmenter := self._segmenter, PhoneticSegmenter):
             return [
-                self._complete([sounded_units(segmenter, phones) for phones in variants], variants, JOINT, n)
+                self._complete([sounded_units(segmenter.divide(phones)) for phones in variants], variants, JOINT, n)
                 for variants in map(self.phones, words)
             ]
         return [

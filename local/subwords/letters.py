@@ -11,11 +11,12 @@ Segmentation = tuple[str, ...]
 
 # A grapheme cluster, which holds an Indic conjunct together, with the few spacing marks that Unicode leaves out of it.
 _LETTER = regex.compile(r"\X(?:(?=\p{M})\X)*")
+_FIRST_MARK = "\u0300"
 
 
 def letters(word: str) -> list[str]:
     """The smallest pieces of a word: each letter with its combining marks."""
-    return _LETTER.findall(word)
+    return list(word) if max(word, default="") < _FIRST_MARK else _LETTER.findall(word)
 
 
 def offsets(pieces: Iterable[Sequence[object]]) -> list[int]:
@@ -32,7 +33,7 @@ def cut(word: str, positions: Iterable[int]) -> Segmentation:
 
 def mark(pieces: Sequence[str]) -> Segmentation:
     """A word's pieces as units of a lexicon: all but the last say that the word goes on."""
-    return (*(piece + CONTINUES for piece in pieces[:-1]), *pieces[-1:])
+    return (*[piece + CONTINUES for piece in pieces[:-1]], *pieces[-1:])
 
 
 def unmark(unit: str) -> str:

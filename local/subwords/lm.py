@@ -6,6 +6,7 @@ from steps.lm.source import GAP, Source, held_out_sentences, write_sentences
 from steps.lm.to_units import to_units
 from steps.lm.train import train_lm
 from utils.files import write_lines
+from utils.offload import as_job
 from utils.step import Output, scratch, step
 
 # Of each source's words, commonest first. The rest are very rare, and pronouncing millions would take long.
@@ -13,9 +14,11 @@ MAX_WORDS = 500_000
 # An n-gram should span about this many phones, whatever its units.
 PHONES_IN_CONTEXT = 8
 ORDERS = range(3, 7)
+MAX_NGRAMS = 20_000_000
 
 
 @step()
+@as_job(mem="8G")
 def unit_lm(
     units: Path,
     sources: list[Path],
@@ -24,6 +27,7 @@ def unit_lm(
     dev: Path | None = None,
     order: int | None = None,
     graph_ngrams: int = 300_000,
+    max_ngrams: int | None = None,
 ) -> str:
     """Train an n-gram LM over the units of an inventory, on the sources of a word LM.
 
@@ -35,6 +39,7 @@ def unit_lm(
     dev: a `text` file, whose perplexity sets the sources' weights
     order: the length of the longest n-grams (default: from 6 for phones to 3 for long units)
     graph_ngrams: the most n-grams, beyond unigrams, in the graph's model
+    max_ngrams: the same for the full model (default: 20000000), which only rescoring uses
     """
     from local.subwords.inventory import load_inventory
 
@@ -68,6 +73,7 @@ def unit_lm(
             dev=scratch() / "dev" if held_out else None,
             extra_words=units / "lexicon.txt",
             graph_ngrams=graph_ngrams,
+            max_ngrams=MAX_NGRAMS if max_ngrams is None else max_ngrams,
         )
         or ""
     )

@@ -1,17 +1,18 @@
 """Words' pronunciations, and which of their letters make which phones."""
 
-import functools
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from local.subwords.letters import Segmentation, cut, letters, offsets
+from local.subwords.reuse import reused
+from steps.lang.symbols import read_lexicon
 from steps.lexicon.dictionary import SYLLABLE_BREAK, without_syllables
 from steps.lexicon.ipa import Phones
-from steps.lexicon.pronouncer import load_pronouncer, read_lexicon
+from steps.lexicon.pronouncer import load_pronouncer
 from utils.errors import UserError
+from utils.stamps import fingerprint_file
 
 if TYPE_CHECKING:
     from steps.lexicon.alignment import LetterAligner
@@ -26,7 +27,12 @@ class Reading(NamedTuple):
 
     def divide(self, pieces: Sequence[str]) -> list[Phones]:
         """The phones of each piece of the spelling."""
-        return [self.phones[self.before[start] : self.before[end]] for start, end in pairwise(offsets(pieces))]
+        divided, start = [], 0
+        for piece in pieces:
+            end = start + len(piece)
+            divided.append(self.phones[self.before[start] : self.before[end]])
+            start = end
+        return divided
 
     def spell(self, starts: Iterable[int]) -> Segmentation:
         """Cut the spelling before the letter that makes each of these phones."""
@@ -43,26 +49,25 @@ class Sounds:
         if not (folder / "pronouncer.json").is_file():
             raise UserError(f"{folder} is not a word inventory: make one with steps/lexicon/words.py")
         self.folder = folder
-        self.lexicon = read_lexicon(folder / "lexicon.txt")
+        self._content = " ".join(fingerprint_file(path) for path in sorted(folder.iterdir()) if path.is_file())
+        self.lexicon = reused(lambda: read_lexicon(folder / "lexicon.txt"), "lexicon", self._content)
         self._pronouncer = load_pronouncer(folder)
 
     def pronounce(self, word: str) -> list[Phones]:
         return self.lexicon.get(word) or self._pronouncer.pronounce(word)
 
-    @functools.cached_property
-    def _aligner(self) -> "LetterAligner":
+    def _start_aligning(self) -> tuple["LetterAligner", dict[str, list[Reading]]]:
         from steps.lexicon.alignment import LetterAligner
 
-        return LetterAligner.train([(word, variants[0]) for word, variants in self.lexicon.items()])
+        return LetterAligner.train([(word, variants[0]) for word, variants in self.lexicon.items()]), {}
 
     def readings(self, words: Sequence[str]) -> list[list[Reading]]:
-        variants = [self.pronounce(word) for word in words]
-        pairs = [(word, phones) for word, options in zip(words, variants, strict=True) for phones in options]
-        aligned = iter(self._aligner.offsets(pairs))
-        return [
-            [Reading(word, phones, next(aligned)) for phones in options]
-            for word, options in zip(words, variants, strict=True)
-        ]
+        aligner, known = reused(self._start_aligning, "readings", self._content)
+        variants = {word: self.pronounce(word) for word in words if word not in known}
+        aligned = iter(aligner.offsets([(word, phones) for word, options in variants.items() for phones in options]))
+        for word, options in variants.items():
+            known[word] = [Reading(word, phones, next(aligned)) for phones in options]
+        return [known[word] for word in words]
 
     def marked_syllables(self) -> dict[str, list[int]]:
         """Where the syllables start, in each pronunciation that comes from a dictionary with syllable breaks."""

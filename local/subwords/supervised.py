@@ -16,6 +16,7 @@ from sklearn.feature_extraction import FeatureHasher
 from local.subwords.arc_features import Array
 from local.subwords.generator import Candidates, Generator, train_generator
 from local.subwords.letters import Segmentation, letters
+from local.subwords.reuse import reused
 from local.subwords.sounds import Sounds
 from local.subwords.wordlists import Analyses, read_analyses, write_analyses
 from utils.progress import Progress
@@ -65,13 +66,12 @@ class SupervisedSegmenter:
     outside: Analyses
 
     def segment(self, words: Sequence[str], n: int = 1) -> list[list[Segmentation]]:
-        if not words:
-            return []
         candidates = [_candidates(word, self.generator, self.outside) for word in words]
-        scores = iter((_design(candidates, self.sounds) @ self.weights).tolist())
+        choices = [options for options in candidates if len(options) > 1]
+        scores = iter((_design(choices, self.sounds) @ self.weights).tolist() if choices else ())
         results = []
         for options in candidates:
-            score_of = {pieces: next(scores) for pieces in options}
+            score_of = {pieces: next(scores) if len(options) > 1 else 0.0 for pieces in options}
             ranked = sorted(options, key=score_of.__getitem__, reverse=True)
             # A word whose candidates are all rejected keeps the least bad.
             kept = PASSED_ON if self.is_ranker else max(1, sum(score > 0 for score in score_of.values()))
@@ -147,6 +147,11 @@ def train_filter(candidates: dict[str, Candidates], gold: Analyses, is_ranker: b
 
 
 def train_supervised(gold: Analyses, outside: Analyses, is_ranker: bool, sounds: Sounds | None) -> SupervisedSegmenter:
-    weights = train_filter(cross_validated_candidates(gold, outside), gold, is_ranker, sounds)
-    generator = train_generator([pieces for word in sorted(gold) for pieces in gold[word]])
+    def propose() -> tuple[dict[str, Candidates], Generator]:
+        """Most of the work, and the same for every kind of filter."""
+        generator = train_generator([pieces for word in sorted(gold) for pieces in gold[word]])
+        return cross_validated_candidates(gold, outside), generator
+
+    candidates, generator = reused(propose, "candidates", repr(gold), repr(outside))
+    weights = train_filter(candidates, gold, is_ranker, sounds)
     return SupervisedSegmenter(generator, weights, is_ranker, sounds, outside)

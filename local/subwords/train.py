@@ -7,20 +7,21 @@ from local.subwords.segmenter import DICTIONARY, PHONETIC, SUPERVISED, Method, c
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.language import load_language
+from utils.offload import as_job
 from utils.step import LanguageCode, Output, say, scratch, step
 
 MIN_GOLD_WORDS = 10
 MAX_WORDS, MAX_MORFESSOR_WORDS = 200_000, 20_000
 
 
-def _add_dictionary(given: Path | None, words: list[str], lang: str, model_dir: Path) -> Path:
+def _add_dictionary(given: Path | None, words: list[str], lang: str, out: Path) -> Path:
     from steps.lexicon.words import words as word_inventory
 
     if not given:
         write_lines(scratch() / "words", words)
         word_inventory.function(scratch() / "words", scratch() / DICTIONARY, lang=lang)
-    copy_model(given or scratch() / DICTIONARY, model_dir / DICTIONARY)
-    return model_dir / DICTIONARY
+    copy_model(given or scratch() / DICTIONARY, out / DICTIONARY)
+    return out / DICTIONARY
 
 
 def _train_supervised(
@@ -50,9 +51,10 @@ def _train_supervised(
 
 
 @step()
+@as_job(mem="8G")
 def train_segmenter(
     words: Path,
-    model_dir: Output,
+    out: Output,
     *,
     method: Method,
     lang: LanguageCode,
@@ -89,7 +91,7 @@ def train_segmenter(
         if value is not None and not 0 < value < math.inf:
             raise UserError(f"--{name} must be above 0, not {value}")
     if method in SUPERVISED:
-        _train_supervised(words, model_dir, method, lang, phonetic, dictionary, candidates)
+        _train_supervised(words, out, method, lang, phonetic, dictionary, candidates)
         return
     if candidates:
         raise UserError("only a classifier or a ranker takes --candidates")
@@ -99,18 +101,18 @@ def train_segmenter(
         say(f"learning from the commonest {len(counts):,} of the {len(listed):,} words")
     settings = {}
     if method in PHONETIC:
-        sounds = Sounds(_add_dictionary(dictionary, list(counts), lang, model_dir))
+        sounds = Sounds(_add_dictionary(dictionary, list(counts), lang, out))
         if method == "syllable":
             pronunciations = [phones for word in counts for phones in sounds.pronounce(word)]
-            learn_syllables(pronunciations, sounds.marked_syllables()).save(model_dir)
+            learn_syllables(pronunciations, sounds.marked_syllables()).save(out)
     elif method == "morfessor":
-        unsupervised.train_morfessor(list(counts), corpus_weight).save(model_dir)
+        unsupervised.train_morfessor(list(counts), corpus_weight).save(out)
     elif method == "sentencepiece":
-        unsupervised.train_sentencepiece(counts, size).save(model_dir)
+        unsupervised.train_sentencepiece(counts, size).save(out)
     else:
         length = morph_length or gold_morph_length(words) or unsupervised.MORPH_LENGTH
         settings["probability"] = unsupervised.cut_probability(counts, length)
-    write_settings(model_dir, method, lang, **settings)
+    write_settings(out, method, lang, **settings)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from local.subwords.letters import Segmentation, letters
+from local.subwords.letters import Segmentation, letters, offsets
 from utils.datadir import read_table, write_table
 
 COSTS_FILE = "unit_costs.txt"
@@ -45,8 +45,21 @@ class UnigramSegmenter:
         for atoms in map(letters, words):
             for letter in atoms:
                 self.costs.setdefault(letter, self.letter_cost)
-            results.append(cheapest_covers(atoms, self.costs, n, self.longest))
+            results.append([self._best(atoms)] if n == 1 else cheapest_covers(atoms, self.costs, n, self.longest))
         return results
+
+    def _best(self, atoms: Sequence[str]) -> Segmentation:
+        """The first of `cheapest_covers`, several times quicker: a whole vocabulary goes through here."""
+        word, edges, cost_of = "".join(atoms), offsets(atoms), self.costs.get
+        best: list[tuple[float, Segmentation]] = [(0.0, ())]
+        for end in range(1, len(edges)):
+            least: tuple[float, Segmentation] = (math.inf, ())
+            for start in range(max(0, end - self.longest), end):
+                cost = cost_of(unit := word[edges[start] : edges[end]])
+                if cost is not None and (total := best[start][0] + cost) <= least[0]:
+                    least = min(least, (total, (*best[start][1], unit)))
+            best.append(least)
+        return best[-1][1]
 
     def save(self, folder: Path) -> None:
         write_table(folder / COSTS_FILE, {unit: f"{cost:.4f}" for unit, cost in self.costs.items()})

@@ -24,9 +24,11 @@ def _no_variants() -> Variants:
 
 def join_silent(pieces: Sequence[str], reading: Reading) -> Segmentation:
     """A piece with no phones can't be in a lexicon, so it joins the piece before it, or at the start the next."""
+    if all(divided := reading.divide(pieces)):
+        return tuple(pieces)
     joined: list[str] = []
     has_sound = False
-    for piece, phones in zip(pieces, reading.divide(pieces), strict=True):
+    for piece, phones in zip(pieces, divided, strict=True):
         if not joined or (phones and has_sound):
             joined.append("")
         joined[-1] += piece
@@ -70,18 +72,22 @@ def _tally(variants: Variants, units: Segmentation, sounds: Sequence[Phones], we
 def collect_units(segmenter: Segmenter, sounds: Sounds, weights: Mapping[str, float]) -> UnitLexicon:
     words, result = list(weights), UnitLexicon()
     if isinstance(segmenter, PhoneticSegmenter):
+        said: set[str] = set()
         for word in words:
             for phones in (variants := sounds.pronounce(word)):
-                units = sounded_units(segmenter, phones)
+                units = sounded_units(divided := segmenter.divide(phones))
                 result.table.setdefault(word, units)
-                _tally(result.variants, units, segmenter.divide(phones), weights[word] / len(variants))
-                _tally(result.smallest, mark(phones), [(phone,) for phone in phones], 1)
+                _tally(result.variants, units, divided, weights[word] / len(variants))
+                said.update(phones)
+        for phone in sorted(said):
+            result.smallest[phone][phone,] = 1
     else:
         for word, (pieces,), readings in zip(words, segmenter.segment(words), sounds.readings(words), strict=True):
-            pieces, atoms = join_silent(pieces, readings[0]), join_silent(letters(word), readings[0])
-            result.table[word] = mark(pieces)
+            pieces = join_silent(pieces, readings[0])
+            units = result.table[word] = mark(pieces)
             for reading in readings:
-                _tally(result.variants, mark(pieces), reading.divide(pieces), weights[word] / len(readings))
+                _tally(result.variants, units, reading.divide(pieces), weights[word] / len(readings))
+            atoms = join_silent(letters(word), readings[0])
             _tally(result.smallest, mark(atoms), readings[0].divide(atoms), 1)
     result.add_smallest()
     return result
@@ -89,6 +95,8 @@ def collect_units(segmenter: Segmenter, sounds: Sounds, weights: Mapping[str, fl
 
 def can_say(units: Segmentation, phones: Phones, lexicon: Mapping[str, Sequence[Phones]]) -> bool:
     """Whether some choice of the units' variants gives these phones."""
+    if phones == tuple([phone for unit in units for phone in lexicon[unit][0]]):
+        return True
     reached = {0}
     for unit in units:
         reached = {at + len(part) for at in reached for part in lexicon[unit] if phones[at : at + len(part)] == part}

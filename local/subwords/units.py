@@ -5,10 +5,12 @@ from local.subwords.segmenter import DICTIONARY, PHONETIC, copy_model, language_
 from utils.datadir import write_table
 from utils.errors import UserError
 from utils.files import write_lines, write_versioned
+from utils.offload import as_job
 from utils.step import Output, step
 
 
 @step()
+@as_job(mem="8G")
 def units(
     segmenter: Path, dictionary: Path, out: Output, *, counts: Path | None = None, whole_words: Path | None = None
 ) -> str:

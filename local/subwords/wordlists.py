@@ -2,16 +2,18 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, product
 from pathlib import Path
 from statistics import fmean
 
 from local.subwords.letters import Segmentation, cut, letters, offsets
+from local.subwords.reuse import reused
 from local.subwords.segmenter import Segmenter
 from utils.errors import UserError
 from utils.files import numbered_lines, write_lines
 from utils.language import TAGS, Language
+from utils.stamps import fingerprint_file
 
 MAX_ENTRY_CHARACTERS = 300
 Analyses = dict[str, list[Segmentation]]
@@ -35,8 +37,12 @@ def parse_entry(line: str, where: str) -> tuple[str, float]:
     return word, count
 
 
-def read_counts(path: Path, language: Language) -> dict[str, float]:
+def read_counts(path: Path, language: Language) -> Mapping[str, float]:
     """The normalised words of a list, commonest first. Tags such as <unk> are not words."""
+    return reused(lambda: _count_words(path, language), "counts", fingerprint_file(path), repr(language))
+
+
+def _count_words(path: Path, language: Language) -> dict[str, float]:
     counts: dict[str, float] = {}
     for number, line in numbered_lines(path):
         entry, count = parse_entry(line, f"{path}:{number}")

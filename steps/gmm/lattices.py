@@ -14,7 +14,8 @@ from utils.jobs import Jobs, q
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 
 ADAPTATION_FRAMES = 6000  # a minute of each speaker fixes a transform well enough
-SEARCH = "--beam=14 --lattice-beam=10 --max-active=1000 --allow-partial=false --word-determinize=false"
+LATTICE_BEAM = 10
+SEARCH = "--beam=14 --min-active=20 --max-active=1000 --allow-partial=false --word-determinize=false"
 
 
 def choose_adaptation_text(utterances: Utterances, split: Split) -> None:
@@ -31,9 +32,19 @@ def choose_adaptation_text(utterances: Utterances, split: Split) -> None:
 
 @step()
 def lattices(
-    data: TranscribedData, lang: Path, model: Path, out: Output, *, nj: JobCount = None, cmd: Cmd = LOCAL
+    data: TranscribedData,
+    lang: Path,
+    model: Path,
+    out: Output,
+    *,
+    lattice_beam: float | None = None,
+    nj: JobCount = None,
+    cmd: Cmd = LOCAL,
 ) -> None:
-    """Align every utterance: lattices of its pronunciations and silences (lat.N.gz), and the best path (ali.N.gz)."""
+    """Align every utterance: lattices of its pronunciations and silences (lat.N.gz), and the best path (ali.N.gz).
+
+    lattice_beam: how much worse than the best a path may be (default: 10); 1 is enough for word times, and quicker
+    """
     require_same_features(data, model)
     require_same_phones(lang, model)
     utterances = Utterances.load(data, lang)
@@ -52,8 +63,8 @@ def lattices(
         """
     script += f"""
         {compile_graphs(lang, tree, mdl, split, TRANSITION_SCALES)} |
-          gmm-latgen-faster --acoustic-scale={ACOUSTIC_SCALE} {SEARCH} {favouring_silence(lang, mdl)} \\
-            ark:- ark,s,cs:{stored} ark:- |
+          gmm-latgen-faster --acoustic-scale={ACOUSTIC_SCALE} {SEARCH} --lattice-beam={lattice_beam or LATTICE_BEAM} \\
+            {favouring_silence(lang, mdl)} ark:- ark,s,cs:{stored} ark:- |
           gzip -1 >{q(out)}/lat.$JOB.gz
         rm {stored}
         gunzip -c {q(out)}/lat.$JOB.gz | lattice-best-path --acoustic-scale={ACOUSTIC_SCALE} ark:- ark:/dev/null ark:- |
