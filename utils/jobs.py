@@ -1,15 +1,18 @@
 """How steps run programs: shell pipelines through $cmd, and short commands on the spot."""
 
+import os
 import shlex
+import shutil
 import subprocess
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.launch.logs import CAUSE, JobError, has_succeeded
-from utils.launch.machine import core_count, run_here
-from utils.launch.request import parse_request
+from utils.launch.machine import core_count, run_here, thread_variables
+from utils.launch.request import Request, megabytes, parse_request
 from utils.progress import Progress
 from utils.step import LOCAL
 
@@ -24,9 +27,35 @@ def only_listed(table: str) -> str:
     return f"awk 'NR == FNR {{ listed[$1]; next }} $1 in listed' <(cat {table}; echo) -"
 
 
+def recipe_cmd() -> str:
+    """The launcher that cmd.sh has chosen."""
+    return os.environ.get("train_cmd") or LOCAL  # noqa: SIM112
+
+
+def is_local(cmd: str) -> bool:
+    return shlex.split(cmd)[:1] == [LOCAL]
+
+
+def _scheduler_of(launcher: str) -> str | None:
+    """The name of the scheduler, if the launcher is one of ours."""
+    path = Path(launcher)
+    return path.stem if path.parts[-2:] in (("utils", "slurm.py"), ("utils", "gridengine.py")) else None
+
+
+def default_job_count() -> int:
+    """One job a core or, under a scheduler, the site file's number."""
+    if is_local(recipe_cmd()):
+        return core_count()
+    from utils.launch.site import DEFAULT_JOBS, Site
+
+    launcher, *options = shlex.split(recipe_cmd())
+    scheduler = _scheduler_of(launcher)
+    return Site.load(scheduler, parse_request([*options, "JOB=1", "log", "true"])).jobs if scheduler else DEFAULT_JOBS
+
+
 def job_count(nj: int | None, items: int) -> int:
-    """The jobs asked for, or one a core, and never more than there is work for."""
-    return max(1, min(nj or core_count(), items))
+    """The jobs asked for, or the default, and never more than there is work for."""
+    return max(1, min(nj or default_job_count(), items))
 
 
 @dataclass(frozen=True)
@@ -44,33 +73,85 @@ class Jobs:
         *,
         threads: int = 1,
         gpus: int = 0,
-        at_once: int = 0,
+        mem: str = "",
+        together: bool = False,
+        changes: Sequence[str] = (),
         quiet: bool = False,
     ) -> None:
         """Run a bash script `nj` times, with $JOB counting from 1. Any failure in a pipe fails the job.
 
         The script travels in a file, which every launcher passes on without a second round of quoting.
-        `quiet` is for a step that reports these jobs' progress itself.
+        A scheduler may kill a task and start it again, so `changes` must name, quoted, the inputs that it overwrites.
+        `together` is for tasks that talk to each other, and `quiet` for a step that reports their progress itself.
         """
-        script = "\n".join(line.strip() for line in script.strip().splitlines())
-        path = self.out / "log" / f"{name}.sh"
-        header = ["set -euo pipefail", "JOB=$1", "sed '1,3d; s/^/# /' \"$0\" >&2"]
-        write_lines(path, [*header, script])
-        options = {"--num-threads": threads if threads > 1 else 0, "--gpu": gpus, "--max-jobs-run": at_once}
+        if not (words := shlex.split(self.cmd)):
+            raise UserError("--cmd is empty: name a launcher in cmd.sh")
+        launcher, *given = words
+        scheduler, is_ours = _scheduler_of(launcher), is_local(self.cmd) or _scheduler_of(launcher)
+        path, kept = self.out / "log" / f"{name}.sh", self.out / "log" / f".{name}.{os.urandom(4).hex()}"
+        lines = ["set -euo pipefail", "JOB=$1", "sed '1,3d; s/^/# /' \"$0\" >&2"]
+        if scheduler:
+            lines += [_restoring(file, f"{q(kept)}/$JOB.{index}") for index, file in enumerate(changes)]
+        elif not is_ours:
+            lines += [f"export {variable}={count}" for variable, count in thread_variables(threads).items()]
+            if mem and "--mem" in given[:-1]:
+                mem = max(mem, given[given.index("--mem") + 1], key=megabytes)
+        write_lines(path, [*lines, *(line.strip() for line in script.strip().splitlines())])
+
+        options = {"--num-threads": threads if threads > 1 else 0, "--gpu": gpus, "--mem": mem}
+        if together and nj > 1:
+            options |= {"--together": "true"} if is_ours else {"--max-jobs-run": nj}
         arguments = [str(word) for option in options.items() if option[1] for word in option]
         arguments += [f"JOB=1:{nj}", str(path.with_name(f"{name}.JOB.log")), "bash", str(path), "JOB"]
-        launcher, *launcher_options = shlex.split(self.cmd)
-        request = parse_request(launcher_options + arguments if launcher == LOCAL else arguments)
-        if launcher == LOCAL:
-            run_here(request, (lambda done: None) if quiet else Progress(name, nj).update)
-        elif status := subprocess.call([launcher, *launcher_options, *arguments], close_fds=False):
-            failed = next((task for task in request.tasks if not has_succeeded(request.log_of(task))), 1)
-            raise JobError(request.log_of(failed), request.shell_line(failed), status)
+        on_progress = (lambda done: None) if quiet else Progress(name, nj).update
+        if is_local(self.cmd):
+            run_here(parse_request(given + arguments), on_progress)
+            return
+        if scheduler:
+            try:
+                _run_scheduled(scheduler, parse_request(given + arguments), on_progress)
+            finally:
+                shutil.rmtree(kept, ignore_errors=True)
+        else:
+            _run_with_other_launcher(words, arguments)
+        # Listing a folder makes NFS forget which names were missing from it, and show what the nodes wrote.
+        for _ in os.walk(self.out):
+            pass
 
     def logs(self, name: str, nj: int = 1) -> str:
         """What the jobs of an earlier `run` printed."""
         paths = (self.out / "log" / f"{name}.{job}.log" for job in range(1, nj + 1))
         return "".join(path.read_text(encoding="utf-8", errors="replace") for path in paths)
+
+
+def _restoring(file: str, copy: str) -> str:
+    """A line that keeps a copy of a file on a task's first start, and puts it back on a later one."""
+    keep = f"install -D {file} {copy}.part; mv {copy}.part {copy}"
+    return f"if [ -e {copy} ]; then cp {copy} {file}; else {keep}; fi"
+
+
+def _run_scheduled(scheduler: str, request: Request, on_progress: Callable[[int], None]) -> None:
+    from utils.launch.cluster import run_on_cluster
+
+    run_on_cluster(scheduler, request, on_progress)
+    if request.is_set("dry-run"):
+        raise UserError("this is a dry run, so the step stops at its first job")
+
+
+def _run_with_other_launcher(words: list[str], arguments: list[str]) -> None:
+    request = parse_request(arguments)
+    for task in request.tasks:
+        request.log_of(task).unlink(missing_ok=True)
+    process = subprocess.Popen([*words, *arguments], close_fds=False)
+    try:
+        status = process.wait()
+    finally:
+        # After Ctrl-C, it needs the time to cancel its jobs.
+        process.terminate()
+        process.wait()
+    if status:
+        failed = next((task for task in request.tasks if not has_succeeded(request.log_of(task))), 1)
+        raise JobError(request.log_of(failed), request.shell_line(failed), status)
 
 
 def output_of(script: str, stdin: str = "") -> str:

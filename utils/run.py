@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Run a command, or an array of them, on this machine: the default $cmd.
 
-usage: utils/run.py [--gpu N] [--num-threads N] [--max-jobs-run N] [JOB=1:N] LOG COMMAND...
+usage: utils/run.py [--gpu N] [--num-threads N] [--max-jobs-run N] [--together true] [JOB=1:N] LOG COMMAND...
 
-JOB is replaced by the task's number in LOG and COMMAND. A scheduler's options, such as --mem, are ignored.
+JOB is replaced by the task's number in LOG and COMMAND. With --together, all tasks start at once.
+A scheduler's options, such as --mem, are ignored.
 """
 
 import sys

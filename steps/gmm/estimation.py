@@ -11,6 +11,7 @@ from steps.gmm.aligning import align, compile_graphs
 from steps.split import Split, Utterances
 from utils.jobs import Jobs, q
 from utils.progress import Progress
+from utils.step import LOCAL
 
 FRAMES_PER_HOUR = 3600 / FRAME_SECONDS
 SMALL_CORPUS_HOURS = 6.0
@@ -69,7 +70,8 @@ class Estimation:
             before_update(iteration)
             self.jobs.run(f"acc.{iteration}", (realign if iteration in realign_at else "") + accumulate, split.nj)
             target = round(gaussians[0] + (gaussians[1] - gaussians[0]) * min(1, iteration / (0.75 * iterations)))
-            self.jobs.run(
+            # This overwrites the model, so it must not be killed and rerun, and it takes less time than a queue.
+            Jobs(LOCAL, self.out).run(
                 f"update.{iteration}",
                 f"""gmm-sum-accs - {split.every("acc")} |
                 gmm-est --update-flags={"mwt" if self.keep_variances else "mvwt"} --mix-up={target} --power=0.25 \\

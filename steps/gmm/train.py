@@ -48,7 +48,7 @@ def estimate_mllt(estimation: Estimation, data: Path, iteration: int) -> None:
         split.nj,
     )
     rotation = q(split.folder / "mllt.mat")
-    jobs.run(
+    Jobs(LOCAL, out).run(
         f"mllt.{iteration}",
         f"""est-mllt {rotation} {split.every("acc")}
         gmm-transform-means {rotation} {mdl} {mdl}
@@ -67,6 +67,7 @@ def estimate_fmllr(estimation: Estimation, mdl: str, iteration: int) -> None:
         {frontend.adapt(split)} <{split / "feats"} >{split / "adapted"}
         mv {split / "adapted"} {split / "feats"}""",
         split.nj,
+        changes=[split / "feats"],
     )
 
 
@@ -143,6 +144,7 @@ def train(
         mv {split / "converted"} {split / "ali"}
         {estimation.compile_graphs()}""",
         split.nj,
+        changes=[split / "ali"],
     )
 
     def update_transforms(iteration: int) -> None:

@@ -2,7 +2,6 @@
 """An LM's full model becomes Kaldi's const ARPA."""
 
 import shutil
-from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -21,19 +20,11 @@ def const_arpa(lang: Annotated[Path, Reads("words.txt")], lm: Path, out: Output,
     lm: an LM folder
     out: gets G.carpa and words.txt
     """
-    from steps.lm.arpa import write_arpa
-    from steps.lm.folder import LanguageModel
-
-    numbers = read_symbols(lang / "words.txt")
-    model = LanguageModel.load(lm).model
-    # Words without a pronunciation get numbers that no lattice holds.
-    unused = count(max(numbers.values()) + 1)
-    model.words = [str(numbers.get(word) or next(unused)) for word in model.words]
-    arpa = scratch() / "numbered.arpa.gz"
-    write_arpa(arpa, model)
-    del model
+    numbers, arpa = read_symbols(lang / "words.txt"), q(scratch() / "numbered.arpa.gz")
     symbols = f"--bos-symbol={numbers['<s>']} --eos-symbol={numbers['</s>']} --unk-symbol={numbers[UNKNOWN]}"
-    Jobs(cmd, out).run("compile", f"gunzip -c {q(arpa)} | arpa-to-const-arpa {symbols} - {q(out)}/G.carpa")
+    script = f"""python -m steps.lm.numbered_arpa {q(lang)}/words.txt {q(lm)} {arpa}
+        gunzip -c {arpa} | arpa-to-const-arpa {symbols} - {q(out)}/G.carpa"""
+    Jobs(cmd, out).run("compile", script, mem="8G")
     shutil.copyfile(lang / "words.txt", out / "words.txt")
 
 

@@ -5,11 +5,13 @@ from collections import Counter
 from pathlib import Path
 
 from steps.lm.source import held_out_sentences
+from utils.offload import as_job
 from utils.results import record
 from utils.step import Output, step
 
 
 @step()
+@as_job(mem="8G")
 def evaluate_lm(lm: Path, text: Path, out: Output, *, lang: str, set: str, system: str) -> str:
     """Report a set's OOV rate, its perplexity, and how many of its sentences occur in the LM's text.
 

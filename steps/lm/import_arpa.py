@@ -4,10 +4,12 @@
 from pathlib import Path
 
 from utils.errors import UserError
+from utils.offload import as_job
 from utils.step import Output, step
 
 
 @step()
+@as_job(mem="8G")
 def import_arpa(arpa: Path, out: Output, *, graph_ngrams: int = 2_000_000) -> str:
     """Make an LM folder from an ARPA file, whose words are taken as they are.
 

@@ -4,11 +4,13 @@
 from pathlib import Path
 
 from utils.errors import UserError
+from utils.offload import as_job
 from utils.step import Output, step
 from utils.words import pair_with_languages
 
 
 @step()
+@as_job(mem="8G")
 def pool_lms(lms: list[Path], out: Output, *, langs: str, words: int = 20_000, ngrams: int = 50_000) -> str:
     """Pool languages' LMs into one, in which each word carries its language: `cs:slovo`.
 

@@ -40,6 +40,7 @@ def rescore(
         f"""{source.read()} | lattice-lmrescore --lm-scale=-1 ark:- {tmp}/G.fst ark:- |
           lattice-lmrescore-const-arpa ark:- {q(full_lm)}/G.carpa ark:- | {result.write()}""",
         source.nj,
+        mem="4G",
     )
 
 

@@ -55,6 +55,7 @@ def rescore_neural(
           lattice-copy ark:- ark:- | {result.write()}""",
         source.nj,
         gpus=int(use_gpu),
+        mem="4G",
     )
 
 

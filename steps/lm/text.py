@@ -9,11 +9,13 @@ from typing import Literal
 from steps.lm.source import summarise, without_duplicates, write_sentences, write_word_list
 from utils.errors import UserError
 from utils.files import numbered_lines
+from utils.offload import as_job
 from utils.progress import Progress
 from utils.step import LanguageCode, Output, step
 
 
 @step()
+@as_job(mem="4G")
 def prepare_text(
     files: list[Path],
     out: Output,

@@ -9,6 +9,7 @@ from pathlib import Path
 from steps.lm.source import GAP, WORDS_PER_SENTENCE, Source, summarise, write_sentences
 from utils.errors import UserError
 from utils.files import numbered_lines
+from utils.offload import as_job
 from utils.step import Output, step
 from utils.words import NON_WORDS
 
@@ -17,6 +18,7 @@ MAX_MEAN_REPEATS = 5
 
 
 @step()
+@as_job(mem="4G")
 def to_units(table: Path, source: Path, out: Output, *, temper: float = 0.5) -> str:
     """Rewrite a source folder in subword units.
 

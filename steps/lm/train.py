@@ -6,10 +6,12 @@ from pathlib import Path
 from steps.lm.source import RESERVED_WORDS, Source, held_out_sentences
 from utils.errors import UserError
 from utils.files import numbered_lines
+from utils.offload import as_job
 from utils.step import Output, step
 
 
 @step()
+@as_job(mem="8G")
 def train_lm(
     sources: list[Path],
     out: Output,

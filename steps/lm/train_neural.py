@@ -36,7 +36,7 @@ def train_neural(
     sizes = f"--pieces {pieces} --width {width} --layers {layers} --updates {updates}"
     device = "cuda" if use_gpu else "cpu"
     script = f"python -m steps.lm.neural.training {sizes} --device {device} {q(lm)} {q(dev)} {q(out)}"
-    Jobs(cmd, out).run("train", script, gpus=int(use_gpu))
+    Jobs(cmd, out).run("train", script, gpus=int(use_gpu), mem="4G")
     result = Description.load(out)
     return (
         f"{out}: dev perplexity {result.neural_perplexity:.1f} alone and {result.mixture_perplexity:.1f} "

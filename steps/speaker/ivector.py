@@ -71,12 +71,12 @@ def train_ivector(data: Path, out: Path, chosen: Mapping[str, int], passes: int,
         jobs.run(f"accumulate{number}", f"""
             < {work}/$JOB.ark {thinned} |
                 ivector-extractor-acc-stats {model}/{PARAMETERS} ark:- ark,s,cs:{work}/$JOB.post {work}/$JOB.acc
-        """, nj)  # fmt: skip
+        """, nj, mem="4G")  # fmt: skip
         jobs.run(f"update{number}", f"""
             ivector-extractor-sum-accs {work}/*.acc - |
                 ivector-extractor-est --gaussian-min-count=10 {model}/{PARAMETERS} - {work}/next.ie
             mv {work}/next.ie {model}/{PARAMETERS}
-        """)  # fmt: skip
+        """, mem="4G", changes=[f"{model}/{PARAMETERS}"])  # fmt: skip
 
 
 def speaker_groups(utt2spk: Mapping[str, str], size: int) -> dict[str, Sequence[str]]:

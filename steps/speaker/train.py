@@ -11,8 +11,7 @@ from steps.speaker.extractor import Extractor
 from utils.data.perturbation import read_perturbations
 from utils.datadir import FeatureData, read_table
 from utils.errors import UserError
-from utils.jobs import Jobs
-from utils.launch.machine import core_count
+from utils.jobs import Jobs, job_count
 from utils.step import LOCAL, Cmd, JobCount, Output, step
 
 MIN_FRAMES = 500
@@ -61,7 +60,7 @@ def train_extractor(
             ivector.train_ivector(data, out, chosen, math.ceil(epochs or ivector.PASSES), nj, jobs)
             parameters = ivector.PARAMETERS
         else:
-            threads = nj or (1 if use_gpu else min(MAX_THREADS, core_count()))
+            threads = 1 if use_gpu else job_count(nj, MAX_THREADS)
             xvector.train_xvector(data, out, share * (epochs or xvector.EPOCHS), use_gpu, threads, jobs)
             parameters = xvector.PARAMETERS
     dim = ivector.DIM if kind == "ivector" else xvector.estimate_centre(data, out, bool(pretrained), use_gpu, jobs)

@@ -35,7 +35,8 @@ def training_classes(utt2spk: Mapping[str, str]) -> dict[str, str]:
 def train_xvector(data: Path, out: Path, epochs: float, use_gpu: bool, threads: int, jobs: Jobs) -> None:
     write_table(scratch() / "classes", training_classes(read_table(data / "utt2spk")))
     arguments = f"{q(data)} {q(scratch())}/classes {q(scratch())}/checkpoint {q(out)} {epochs} {use_gpu}"
-    jobs.run("train", f"python -m steps.speaker.xvector_training {arguments}", threads=threads, gpus=int(use_gpu))
+    script = f"python -m steps.speaker.xvector_training {arguments}"
+    jobs.run("train", script, threads=threads, gpus=int(use_gpu), mem="8G")
     for line in [line for line in jobs.logs("train").splitlines() if line.startswith("update ")][-1:]:
         say(line)
 

@@ -2,15 +2,16 @@
 
 import contextlib
 import os
-import shutil
 import signal
 import subprocess
 import time
 from collections.abc import Callable
 
 from utils.errors import UserError
+from utils.launch.gpus import Claim, claim_gpus, gpu_variables, release, visible_gpus
 from utils.launch.logs import JobError
 from utils.launch.request import Request
+from utils.step import say
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 # Ends the task's whole process group when the launcher dies, even by `kill -9`: its pipe then closes.
@@ -21,32 +22,13 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def visible_gpus() -> list[str]:
-    if (chosen := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        return [gpu for gpu in chosen.split(",") if gpu and gpu != "-1"]
-    if not shutil.which("nvidia-smi"):
-        return []
-    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-    return subprocess.run(query, capture_output=True, text=True, check=False).stdout.split()
-
-
-def _slots(request: Request) -> list[dict[str, str]]:
-    """The environment of each task that may run at the same time."""
-    threads = max(1, request.count("num-threads", 1))
-    environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads))
-    limit = request.count("max-jobs-run", 0)
-    if not (wanted := request.count("gpu", 0)):
-        return [environment] * (limit or max(1, core_count() // threads))
-    gpus = visible_gpus()
-    if len(gpus) < wanted:
-        raise UserError(f"the job needs {wanted} GPU(s) and this machine shows {len(gpus)}: use --use-gpu false")
-    shares = [gpus[first : first + wanted] for first in range(0, len(gpus) - wanted + 1, wanted)]
-    return [environment | {"CUDA_VISIBLE_DEVICES": ",".join(share)} for share in shares][: limit or None]
+def thread_variables(threads: int) -> dict[str, str]:
+    return dict.fromkeys(THREAD_VARIABLES, str(threads))
 
 
 class _Task:
-    def __init__(self, request: Request, number: int, slot: dict[str, str]) -> None:
-        self.slot, self.log, self.line = slot, request.log_of(number), request.shell_line(number)
+    def __init__(self, request: Request, number: int, gpus: list[Claim]) -> None:
+        self.gpus, self.log, self.line = gpus, request.log_of(number), request.shell_line(number)
         self.log.parent.mkdir(parents=True, exist_ok=True)
         self.started = time.monotonic()
         self.log.write_text(f"# {self.line}\n# Started at {time.ctime()}\n", encoding="utf-8")
@@ -56,7 +38,7 @@ class _Task:
                 stdin=subprocess.PIPE,
                 stdout=stream,
                 stderr=stream,
-                env=slot,
+                env=os.environ | thread_variables(request.threads) | gpu_variables(gpus),
                 close_fds=False,
                 process_group=0,
             )
@@ -68,6 +50,7 @@ class _Task:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.communicate()
+        release(self.gpus)
         status = self.process.returncode
         with contextlib.suppress(OSError), self.log.open("a") as stream:
             stream.write(f"# Accounting: time={time.monotonic() - self.started:.1f}\n")
@@ -77,17 +60,29 @@ class _Task:
 
 def run_here(request: Request, on_progress: Callable[[int], None] = lambda done: None) -> None:
     """Stop all tasks at the first failure, so that it is not buried under later ones."""
-    free, waiting = _slots(request), list(request.tasks)
+    if request.is_set("dry-run"):
+        raise UserError("--dry-run is for utils/slurm.py and utils/gridengine.py")
+    gpus_each = request.count("gpu", 0)
+    # Tasks that work together take their GPUs together, or two trainings could each hold half for ever.
+    group = len(request.tasks) if request.is_set("together") else 1
+    if gpus_each and (shown := len(visible_gpus())) < group * gpus_each:
+        advice = "fewer workers" if shown else "--use-gpu false"
+        raise UserError(f"the job needs {group * gpus_each} GPU(s) and this machine shows {shown}: use {advice}")
+    limit = request.at_once or (len(request.tasks) if gpus_each else max(1, core_count() // request.threads))
+    waiting, has_waited = list(request.tasks), False
     running: list[_Task] = []
     try:
         while waiting or running:
-            while waiting and free:
-                running.append(_Task(request, waiting.pop(0), free.pop(0)))
+            while waiting and len(running) < limit and (gpus := claim_gpus(group * gpus_each)) is not None:
+                for member in range(group):
+                    running.append(_Task(request, waiting.pop(0), gpus[member * gpus_each :][:gpus_each]))
+            if not running and not has_waited:
+                has_waited = True
+                say("waiting for GPUs that other jobs hold")
             # Short tasks are many, so look often at first.
-            time.sleep(min(0.2, 0.002 + (time.monotonic() - running[-1].started) / 50))
+            time.sleep(min(0.2, 0.002 + (time.monotonic() - running[-1].started) / 50) if running else 0.2)
             for task in list(filter(_Task.has_ended, running)):
                 running.remove(task)
-                free.append(task.slot)
                 if status := task.close():
                     raise JobError(task.log, task.line, status)
             on_progress(len(request.tasks) - len(waiting) - len(running))

@@ -1,6 +1,5 @@
 """LF-MMI with PyTorch: prepares the numerators, and starts the workers through $cmd. It imports no PyTorch itself."""
 
-import shlex
 import threading
 import time
 from collections.abc import Iterator
@@ -13,16 +12,19 @@ from steps.chain.task import Iteration, Task
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import read_versioned, require_space, write_lines
-from utils.jobs import Jobs, q
-from utils.launch.machine import core_count, visible_gpus
+from utils.jobs import Jobs, is_local, q
+from utils.launch.gpus import visible_gpus
+from utils.launch.machine import core_count
 from utils.progress import Progress
-from utils.step import LOCAL, say
+from utils.step import say
 
 CHECKPOINT = "checkpoint.npz"
 PROGRESS, PROGRESS_FORMAT = "progress.json", 1
 # With less than this each, workers spend their time exchanging gradients.
 FEWEST_FRAMES_A_WORKER = 1024
 MOST_THREADS_A_WORKER = 4
+CLUSTER_WORKERS = 4
+WORKER_MEMORY = "8G"
 NUMERATOR_BYTES_A_FRAME = 100
 MOST_LOST_SHARE = 0.5
 
@@ -60,14 +62,12 @@ def prepare_numerators(task: Task) -> None:
         say(message)
 
 
-def _is_local(task: Task) -> bool:
-    return shlex.split(task.cmd)[0] == LOCAL
-
-
 def _workers_and_threads(task: Task) -> tuple[int, int]:
     most = max(1, task.network.torch.batch_frames // FEWEST_FRAMES_A_WORKER)
-    if not _is_local(task):
-        return task.workers or (1 if task.use_gpu else min(most, 4)), 1
+    if not is_local(task.cmd):
+        if task.workers or task.use_gpu:
+            return task.workers or 1, 1
+        return min(most, CLUSTER_WORKERS), MOST_THREADS_A_WORKER
     if task.use_gpu:
         gpus = len(visible_gpus())
         if (task.workers or 1) > gpus:
@@ -110,13 +110,12 @@ def train(task: Task) -> list[Iteration]:
     if (task.scratch / CHECKPOINT).exists():
         say("resuming from the last checkpoint")
     task.save(task.scratch / "task.json")
-    # A killed run leaves its meeting point behind, so each attempt has its own.
-    files = f"{q(task.scratch / 'task.json')} {q(task.scratch)}/meeting.{time.time_ns()}"
+    # A killed run leaves its meeting point behind, so each attempt has its own, and so has a scheduler's rerun.
+    files = f"{q(task.scratch / 'task.json')} {q(task.scratch)}/meeting.{time.time_ns()}${{POLYSPOT_SUBMISSION:-}}"
     # Workers on one machine listen on its loopback interface only.
-    interfaces = "GLOO_SOCKET_IFNAME=lo NCCL_SOCKET_IFNAME=lo " if _is_local(task) else ""
+    interfaces = "GLOO_SOCKET_IFNAME=lo NCCL_SOCKET_IFNAME=lo " if is_local(task.cmd) else ""
     script = f"{interfaces}python -m steps.chain.pytorch.worker {files} $JOB {workers}"
     with _showing_progress(task):
-        Jobs(task.cmd, task.out).run(
-            "train", script, workers, threads=threads, gpus=int(task.use_gpu), at_once=workers, quiet=True
-        )
+        jobs, gpus = Jobs(task.cmd, task.out), int(task.use_gpu)
+        jobs.run("train", script, workers, threads=threads, gpus=gpus, mem=WORKER_MEMORY, together=True, quiet=True)
     return _iterations(task)

@@ -32,12 +32,31 @@ def test_the_first_failure_ends_the_other_tasks(tmp_path):
 
 
 def test_no_two_tasks_share_a_gpu(tmp_path, monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,7")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "test-4,test-7")
     script = "mkdir busy$CUDA_VISIBLE_DEVICES && sleep 0.05 && rmdir busy$CUDA_VISIBLE_DEVICES"
     run_here(
         parse_request(["--gpu", "1", "JOB=1:6", "log.JOB", "bash", "-c", f"{script} && echo $CUDA_VISIBLE_DEVICES"])
     )
-    assert {(tmp_path / f"log.{task}").read_text().splitlines()[2] for task in range(1, 7)} == {"4", "7"}
+    assert {(tmp_path / f"log.{task}").read_text().splitlines()[2] for task in range(1, 7)} == {"test-4", "test-7"}
+
+
+def test_launchers_share_the_gpus_and_a_group_takes_its_own_all_at_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "test-a,test-b,test-c")
+    hold = "mkdir $CUDA_VISIBLE_DEVICES && {} && sleep 0.1 && rmdir $CUDA_VISIBLE_DEVICES"
+    meet = "touch $0.JOB && until [ -e $0.$((3 - JOB)) ]; do sleep 0.01; done"
+    group, singles = (["--together", "true", "JOB=1:2"], hold.format(meet)), (["JOB=1:4"], hold.format("true"))
+    launchers = [
+        subprocess.Popen([ROOT / "utils/run.py", "--gpu", "1", *options, f"{name}.JOB.log", "bash", "-c", script, name])
+        for name, (options, script) in zip("wxyz", [group, singles, group, group], strict=True)
+    ]
+    assert [launcher.wait(60) for launcher in launchers] == [0] * 4
+
+
+def test_a_launcher_inside_a_task_hands_out_that_tasks_gpus(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "test-a,test-b")
+    inner = [str(ROOT / "utils/run.py"), "--gpu", "1", "inner.log", "printenv", "CUDA_VISIBLE_DEVICES"]
+    run_here(parse_request(["--gpu", "2", "outer.log", "timeout", "60", *inner]))
+    assert "\ntest-a\n" in (tmp_path / "inner.log").read_text()
 
 
 def test_a_gpu_job_is_refused_where_there_is_none(monkeypatch):
