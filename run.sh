@@ -133,10 +133,7 @@ fi
 
 if stage 10 "Decode in subword units, and index for search" && $search; then
   index_language() {
-    for unit in $(search_units "$lang"); do
-      search_lang "$lang" "$unit"
-      make_graph tree "$lang" "$unit"
-    done
+    search_graphs "$lang"
     for set in dev test; do index_for_search "$lang" $set; done
   }
   all_languages index_language
@@ -147,7 +144,8 @@ if stage 11 "Search for keywords" && $search; then
     for set in dev test; do keyword_task "$lang" $set; done
     exact_system "$lang" paper phone syllable morfessor
     detector_system "$lang" best_closed closed "$(closed_unit "$lang" syllable)"
-    detector_system "$lang" best "$(richest_text "$lang")" phone syllable morfessor
+    # shellcheck disable=SC2046
+    detector_system "$lang" best $(best_graphs "$lang")
     if $tables || $search_tables; then segmenter_rows "$lang"; fi
   }
   all_languages search_language

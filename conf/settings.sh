@@ -60,7 +60,15 @@ keyword_letters=5  # with no list of keywords, they are a set's words of this ma
 source_type=bnews  # NIST's name for the kind of audio: splitcts, for a call's sides in two files, halves its time
 search_tables=false  # run the keyword search's published tables, and no others
 morphs=  # PATH: gold segmentations of the first language, for the tables' classifier and ranker
+morfessor_words=20000  # how many of the commonest words the search's Morfessor learns from
 search_ngrams=30000  # the most n-grams in a subword graph for search
 search_beam=10  # the decoder's beam in those graphs
 search_lattice_beam=5  # their lattices' beam
 search_max_active=1000  # the most states that the decoder keeps in them
+
+spoken_queries=  # PATH: a folder of <lang>.tsv tables (audio, text) of recorded test queries, in place of cut ones
+outside_transcripts=  # PATH: a folder of others' test transcripts, <lang>.word.txt and <lang>.syllable.txt
+outside_recogniser=  # NAME or PATH: a Whisper model, or a folder of <lang>.nbest.txt, for the tables' spoken queries
+listed_hits=50  # how many utterances a query lists in the hit tables and NTCIR run files; 1,000 are scored
+gmm_beam=11  # the decoder's beam for the GMM systems of the term detection tables
+gmm_max_active=500  # the most states that it keeps

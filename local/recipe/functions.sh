@@ -50,7 +50,8 @@ check_settings() {
   [ -z "$extractor" ] || [ "$vectors" = xvector ] || fail "--extractor needs --vectors xvector"
   [ -z "$speaker_corpus" ] || [ "$vectors" != none ] || fail "--speaker-corpus needs --vectors"
   if $fusion && ! $finetune; then fail "--fusion true needs --finetune true"; fi
-  for name in dictionaries outside_text wikipedia word_counts speaker_corpus extractor keywords morphs; do
+  for name in dictionaries outside_text wikipedia word_counts speaker_corpus extractor keywords morphs \
+    spoken_queries outside_transcripts; do
     [ -z "${!name}" ] || [ -e "${!name}" ] || fail "--${name//_/-} ${!name} does not exist"
     [[ ! -f ${!name} || $name =~ ^(speaker_corpus|extractor|morphs)$ || $langs != *" "* ]] ||
       fail "--${name//_/-} takes a folder when there are several languages"

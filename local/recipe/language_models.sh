@@ -88,7 +88,7 @@ word_lang() {
   if [ "$2" = open ]; then
     pronounce "$1" "$home/lm_open/vocab.txt" "$home/dict_open" --phones data/multi/phones/phones.txt
   fi
-  steps/lang/lang.py --lm "$home/lm_$2" data/multi/phones "$home/dict_$2" "$home/lang_$2"
+  steps/lang/lang.py --cmd "$train_cmd" --lm "$home/lm_$2" data/multi/phones "$home/dict_$2" "$home/lang_$2"
 }
 
 # unit_lang LANG TEXT: makes the segmenter, units, LM and lang directory named TEXT_units.
@@ -103,7 +103,7 @@ unit_lang() {
     "$home/segmenter_$name" "$home/dict_$2" "$home/units_$name"
   # shellcheck disable=SC2046
   local/subwords/lm.py --dev "$home/dev/text" "$home/units_$name" $(text_sources "$1" "$2") "$home/lm_$name"
-  steps/lang/lang.py --lm "$home/lm_$name" --continuation-cost "$cost" \
+  steps/lang/lang.py --cmd "$train_cmd" --lm "$home/lm_$name" --continuation-cost "$cost" \
     data/multi/phones "$home/units_$name" "$home/lang_$name"
 }
 
@@ -124,5 +124,6 @@ pooled_lang() {
   for lang in $langs; do lms+=("data/$lang/lm_${3:-$(richest_text "$lang")}"); done
   pool_lexicons open
   steps/lm/pool.py --langs "$langs" --words "$1" --ngrams $((3 * $1)) "${lms[@]}" "data/multi/lm_$2"
-  steps/lang/lang.py --lm "data/multi/lm_$2" data/multi/phones data/multi/dict_open "data/multi/lang_$2"
+  steps/lang/lang.py --cmd "$train_cmd" --lm "data/multi/lm_$2" \
+    data/multi/phones data/multi/dict_open "data/multi/lang_$2"
 }

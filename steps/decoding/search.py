@@ -20,7 +20,7 @@ class Beams:
     max_active: int
 
     def __str__(self) -> str:
-        return f"--beam={self.beam} --lattice-beam={self.lattice_beam} --max-active={self.max_active}"
+        return f"--beam={self.beam} --lattice-beam={self.lattice_beam} --max-active={self.max_active} --min-active=20"
 
 
 def gmm_search(data: Path, model: Path, split: Split, decodes: Sequence[Decode], beams: Beams) -> str:
