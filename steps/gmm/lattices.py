@@ -15,7 +15,7 @@ from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 
 ADAPTATION_FRAMES = 6000  # a minute of each speaker fixes a transform well enough
 LATTICE_BEAM = 10
-SEARCH = "--beam=14 --min-active=20 --max-active=1000 --allow-partial=false --word-determinize=false"
+SEARCH = "--beam=14 --max-active=1000 --allow-partial=false --word-determinize=false"
 
 
 def choose_adaptation_text(utterances: Utterances, split: Split) -> None:
