@@ -9,7 +9,7 @@ from steps.decoding.search import Beams, chain_search, gmm_search
 from steps.split import Split, Utterances
 from utils.datadir import FeatureData
 from utils.errors import UserError
-from utils.jobs import Jobs, q
+from utils.jobs import Jobs
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 
 
@@ -48,12 +48,10 @@ def decode(
     beams = Beams(beam, lattice_beam, max_active)
     if is_chain:
         require_same_extractor(speaker_vectors, model)
-        vectors = f"--speaker-vectors {q(speaker_vectors)}" if speaker_vectors else ""
-        outputs = f"python -m steps.chain.infer {vectors} {q(model)} {split / 'feats.scp'}"
-        script = chain_search(outputs, split, decodes, beams)
+        script = chain_search(speaker_vectors, split, decodes, beams)
     else:
         script = gmm_search(data, model, split, decodes, beams)
-    Jobs(cmd, out).run("decode", script, split.nj)
+    Jobs(cmd, out).run("decode", script, split.nj, mem="4G")
 
 
 if __name__ == "__main__":

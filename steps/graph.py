@@ -47,6 +47,7 @@ def graph(
           fstrmepslocal | fstminimizeencoded | add-self-loops --self-loop-scale={loop_scale} {transitions} |
           fstconvert --fst_type=const >{q(out)}/HCLG.fst
         """,
+        mem="8G",
     )
     (out / "phones").mkdir(exist_ok=True)
     for name in ("words.txt", "phones.txt", "phones/align_lexicon.int"):

@@ -59,9 +59,9 @@ def tree(
         split.nj,
     )
     grow = grow_tree(split, out / "topo", out, leaves, biphone=True)
-    jobs.run("tree", f"{grow}\ncopy-transition-model {q(out)}/final.mdl {q(out)}/0.trans_mdl")
+    jobs.run("tree", f"{grow}\ncopy-transition-model {q(out)}/final.mdl {q(out)}/0.trans_mdl", mem="4G")
     jobs.run("convert", f"{converted(q(out / 'final.mdl'), q(out / 'tree'))} | gzip -1 >{q(out)}/ali.$JOB.gz", split.nj)
-    jobs.run("denominator", denominator_script(out, out, extra_states, data / "utt2spk"))
+    jobs.run("denominator", denominator_script(out, out, extra_states, data / "utt2spk"), mem="4G")
     return f"  {output_of(f'tree-info {q(out)}/tree').split()[1]} pdfs"
 
 

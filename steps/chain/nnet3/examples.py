@@ -47,20 +47,25 @@ def make_examples(task: Task, workers: int) -> Examples:
         truncate --size=0 {egs}/unshuffled.$JOB.{{1..{examples.archives}}}
         if [ -s {egs}/supervision.$JOB ]; then
           gunzip -c {q(task.lats)}/lat.$JOB.gz | lattice-best-path ark:- ark,t:{egs}/listed.$JOB 2>/dev/null
-          {only_listed(f"{egs}/listed.$JOB")} <{q(task.data)}/feats.scp >{egs}/feats.$JOB.scp
+          {only_listed(f"{egs}/listed.$JOB")} <{q(task.inputs)} >{egs}/feats.$JOB.scp
           nnet3-chain-get-egs {options} --frame-subsampling-factor={SUBSAMPLING} --srand=$((JOB + {task.seed})) \\
             {q(task.tree)}/normalization.fst scp:{egs}/feats.$JOB.scp ark,s:{egs}/supervision.$JOB ark:- |
             nnet3-chain-copy-egs ark:- ark:{egs}/unshuffled.$JOB.{{1..{examples.archives}}}
         fi
         rm {egs}/supervision.$JOB""",
         task.lattice_jobs,
+        mem="8G",
     )
     parts = f"{egs}/unshuffled.{{1..{task.lattice_jobs}}}.$JOB"
     jobs.run(
         "shuffle_egs",
-        f"""cat {parts} | nnet3-chain-shuffle-egs --srand=$((JOB + {task.seed})) ark:- ark:{egs}/cegs.$JOB.ark
-        rm {parts}""",
+        f"""if [ ! {egs}/cegs.$JOB.ark -nt {egs}/unshuffled.1.$JOB ]; then
+          cat {parts} | nnet3-chain-shuffle-egs --srand=$((JOB + {task.seed})) ark:- ark:{egs}/shuffled.$JOB
+          mv {egs}/shuffled.$JOB {egs}/cegs.$JOB.ark
+        fi
+        rm -f {parts}""",
         examples.archives,
+        mem="8G",
     )
     jobs.run(
         "subset_egs",

@@ -43,7 +43,7 @@ class Run:
         return schedule.learning_rate * math.pow(schedule.final_learning_rate / schedule.learning_rate, progress)
 
     def run(self, name: str, script: str, nj: int = 1) -> None:
-        Jobs(self.task.cmd, self.task.out).run(name, script, nj, gpus=int(self.task.use_gpu))
+        Jobs(self.task.cmd, self.task.out).run(name, script, nj, gpus=int(self.task.use_gpu), mem="8G")
 
     def objective_options(self) -> str:
         gpu = "yes" if self.task.use_gpu else "no"
