@@ -1,14 +1,13 @@
 #!/usr/bin/env python3
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 from steps.acoustics.settings import FRAME_SECONDS, FeatureSettings
-from utils.data.perturbation import read_perturbations
-from utils.datadir import AudioData, read_durations, read_table, split_evenly, write_table
+from steps.split import write_originals
+from utils.datadir import AudioData, read_durations, read_table, write_table
 from utils.errors import UserError
-from utils.files import ROOT, require_space, write_lines
-from utils.jobs import Jobs, job_count, q
+from utils.files import ROOT, require_space
+from utils.jobs import Jobs, q
 from utils.step import LOCAL, OUTPUT, Cmd, JobCount, scratch, step
 
 
@@ -31,17 +30,12 @@ def features(
         raise UserError(f"{data} has no utt2dur: import it with local/import_corpus.py")
     if "," in str(data):
         raise UserError(f"Kaldi can't write archives to a path with a comma: {data}")
-    perturbations = read_perturbations(data)
-    seconds: Counter[str] = Counter()
-    for utterance, duration in read_durations(data).items():
-        seconds[perturbations[utterance].original if utterance in perturbations else utterance] += round(duration) + 1
-    require_space(data, seconds.total() / FRAME_SECONDS * (settings.bins + 4), "the features")
+    seconds = sum(duration + 1 for duration in read_durations(data).values())
+    require_space(data, seconds / FRAME_SECONDS * (settings.bins + 4), "the features")
     settings.save(data)
     (data / "feats").mkdir(exist_ok=True)
 
-    nj = job_count(nj, len(seconds))
-    for job, originals in enumerate(split_evenly(seconds, nj), 1):
-        write_lines(scratch() / str(job), originals)
+    nj = write_originals(data, scratch(), nj)
     Jobs(cmd, data).run("fbank", f"python -m steps.acoustics.extract {q(data)} {q(scratch())}/$JOB $JOB", nj)
     for name in ("feats.scp", "vad.scp", "utt2num_frames", "utt2speech_frames"):
         parts = (read_table(scratch() / f"{job}.{name}") for job in range(1, nj + 1))

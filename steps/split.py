@@ -1,11 +1,13 @@
 """A data directory's utterances, shared out among jobs."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from steps.lang.symbols import read_symbols
-from utils.datadir import read_table, speaker_to_utterances, split_evenly, write_table
+from utils.data.perturbation import read_perturbations
+from utils.datadir import read_durations, read_table, speaker_to_utterances, split_evenly, write_table
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import job_count, q
@@ -73,6 +75,18 @@ class Split:
             speakers = speaker_to_utterances({u: utterances.speakers[u] for u in members})
             write_table(folder / str(job) / "spk2utt", speakers)
         return cls(folder, nj)
+
+
+def write_originals(data: Path, folder: Path, nj: int | None) -> int:
+    """List in `folder`/N the audio that job N reads: an utterance stands for all its copies. Returns the jobs."""
+    perturbations = read_perturbations(data)
+    seconds: Counter[str] = Counter()
+    for utterance, duration in read_durations(data).items():
+        seconds[perturbations[utterance].original if utterance in perturbations else utterance] += round(duration) + 1
+    nj = job_count(nj, len(seconds))
+    for job, originals in enumerate(split_evenly(seconds, nj), 1):
+        write_lines(folder / str(job), originals)
+    return nj
 
 
 def write_job_count(folder: Path, nj: int) -> None:

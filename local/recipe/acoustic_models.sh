@@ -28,8 +28,11 @@ vectors_of() {
 
 # train_chain DATA LATTICES TREE MODEL [OPTION...]
 train_chain() {
+  local encoder=
+  if $is_pretrained; then encoder=exp/encoder; fi
   steps/chain/train.py --cmd "$train_cmd" --engine "$engine" --use-gpu "$use_gpu" --workers "$workers" --seed "$seed" \
-    --speaker-vectors "$(vectors_of "$1")" "${@:5}" "data/$1" "exp/chain/$2" "exp/chain/$3" "exp/chain/$4"
+    --speaker-vectors "$(vectors_of "$1")" --encoder "$encoder" "${@:5}" \
+    "data/$1" "exp/chain/$2" "exp/chain/$3" "exp/chain/$4"
 }
 
 # make_graph TREE LANG GRAPH

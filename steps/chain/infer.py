@@ -19,6 +19,7 @@ from steps.chain.pytorch.device import number_format, open_device
 from steps.chain.pytorch.model import Inputs, Model
 from steps.chain.pytorch.packing import ROW_STEP, Floats, Packed, exact_padding, output_frames, pack
 from steps.chain.task import Precision
+from steps.encoder.folder import network_inputs
 from utils.cli import run_command
 from utils.datadir import read_table
 from utils.errors import UserError
@@ -51,12 +52,12 @@ class AcousticModel:
     def outputs_of(
         self, feats_scp: Path, speaker_vectors: Path | None = None, output: OutputName = "output"
     ) -> Iterator[tuple[str, Floats]]:
-        """As `outputs`, from an scp file and a folder with ivector_online.scp."""
+        """As `outputs`, from a data directory's feats.scp, or part of one, and a folder with ivector_online.scp."""
         require_same_extractor(speaker_vectors, self.folder)
         vectors = read_table(speaker_vectors / "ivector_online.scp") if speaker_vectors else {}
         utterances = (
             (key, read_matrix(location), read_matrix(vectors[key]) if key in vectors else None)
-            for key, location in read_table(feats_scp).items()
+            for key, location in network_inputs(read_table(feats_scp), self.folder).items()
         )
         return self._outputs(utterances, output)
 

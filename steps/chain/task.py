@@ -21,7 +21,7 @@ FROZEN_SHARE = 0.15
 class Task:
     """An engine trains `initial_model` into `out`/final.mdl, and keeps its own files in `scratch`.
 
-    The schedules in `network` have the command line's epochs and learning rate. `utterances` lists those of `data`.
+    The schedules in `network` have the command line's epochs and learning rate. `inputs` is the network's feats.scp.
     """
 
     data: Path
@@ -29,7 +29,7 @@ class Task:
     tree: Path
     out: Path
     scratch: Path
-    utterances: Path
+    inputs: Path
     network: Network
     feature_dim: int
     pdfs: int
@@ -67,7 +67,7 @@ class Task:
         # The last two end with status 1 when they have nothing to write; the engines count what arrives.
         return (
             f"gunzip -c {lattices}/lat.$JOB.gz"
-            f" | lattice-copy --include={q(self.utterances)} --ignore-missing ark:- ark:-"
+            f" | lattice-copy --include={q(self.inputs)} --ignore-missing ark:- ark:-"
             f" | {{ lattice-align-phones --replace-output-symbols=true {model} ark:- ark:- || [ $? = 1 ]; }}"
             f" | {{ chain-get-supervision --lattice-input=true --frame-subsampling-factor={SUBSAMPLING}"
             f" --left-tolerance={TOLERANCE} --right-tolerance={TOLERANCE}"

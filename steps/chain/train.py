@@ -12,8 +12,9 @@ from steps.acoustics.settings import require_same_features
 from steps.chain.model_folder import NETWORK_FILE, ModelInfo, require_same_extractor
 from steps.chain.network import SUBSAMPLING, Schedule, load_network, network_file, nnet3_config
 from steps.chain.task import FROZEN_SHARE, Iteration, KernelName, Precision, Task
+from steps.encoder.folder import ENCODER_FILE, EncoderInfo, network_inputs
 from steps.speaker.extractor import EXTRACTOR_FILE
-from utils.datadir import FeatureData, read_table
+from utils.datadir import FeatureData, read_table, write_table
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import output_of, q
@@ -43,6 +44,7 @@ def train(
     learning_rate: float | None = None,
     seed: int = 0,
     speaker_vectors: Path | None = None,
+    encoder: Path | None = None,
     init: Path | None = None,
     use_gpu: bool = False,
     workers: int | None = None,
@@ -60,6 +62,7 @@ def train(
     epochs: of three passes each (default: the network's, or 1 with --init)
     learning_rate: the highest; the last one keeps its ratio to it (default: the network's, or a quarter with --init)
     speaker_vectors: a folder with ivector_online.scp and ivector_period
+    encoder: the output of steps/encoder/fit.py, whose features the network then takes (default: that of --init)
     init: a model folder to fine-tune; if its tree is another, the output layers are new and are trained first
     workers: processes that train together, each on its own GPU with --use-gpu (default: sized to the machine)
     precision: of the torch engine's products; auto is bfloat16 where the hardware has it
@@ -85,6 +88,13 @@ def train(
         if (init / "features.json").exists():
             require_same_features(data, init)
         require_same_extractor(speaker_vectors, init)
+    (out / ENCODER_FILE).unlink(missing_ok=True)
+    if encoder or (init and (init / ENCODER_FILE).exists()):
+        EncoderInfo.load(encoder or init or out).save(out)
+        if init and not ((init / ENCODER_FILE).exists() and EncoderInfo.load(init) == EncoderInfo.load(out)):
+            raise UserError(f"{init} was not trained on the features of {encoder}")
+    inputs = scratch() / "feats.scp"
+    write_table(inputs, network_inputs(utterances, out))
     keeps_tree = init is None or filecmp.cmp(init / "tree", tree / "tree", shallow=False)
     task = Task(
         data=data,
@@ -92,9 +102,9 @@ def train(
         tree=tree,
         out=out,
         scratch=scratch(),
-        utterances=scratch() / "utterances",
+        inputs=inputs,
         network=chosen,
-        feature_dim=_columns(data / "feats.scp"),
+        feature_dim=_columns(inputs),
         pdfs=int(re.findall(r"num-pdfs (\d+)", output_of(f"tree-info {q(tree / 'tree')}"))[0]),
         speaker_vectors=speaker_vectors,
         speaker_dim=_speaker_dim(speaker_vectors, set(utterances)) if speaker_vectors else 0,
@@ -108,7 +118,6 @@ def train(
         precision=precision,
         kernel=kernel,
     )
-    write_lines(task.utterances, utterances)
     sizes = (task.feature_dim, task.pdfs, task.speaker_dim)
     create_model(nnet3_config(chosen, *sizes), tree / "0.trans_mdl", seed, task.initial_model)
     if init:

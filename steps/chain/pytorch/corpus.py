@@ -12,8 +12,8 @@ from utils.errors import UserError
 
 
 class KaldiCorpus:
-    def __init__(self, data: Path, speaker_vectors: Path | None, indexes: list[Path]) -> None:
-        features = read_table(data / "feats.scp")
+    def __init__(self, inputs: Path, speaker_vectors: Path | None, indexes: list[Path]) -> None:
+        features = read_table(inputs)
         speakers = read_table(speaker_vectors / "ivector_online.scp") if speaker_vectors else {}
         self.archives = [index.with_suffix(".arcs") for index in indexes]
         entries = {

@@ -39,7 +39,7 @@ def main(task_file: Path, meeting_point: Path, job: int, workers: int) -> None:
     if not task.is_fine_tuning:
         arrays |= {name: FIRST_BIAS_SCALE * values for name, values in arrays.items() if name.endswith(".bias")}
     model = Model(task.network.layers, arrays, device, dtype, training=True)
-    corpus = KaldiCorpus(task.data, task.speaker_vectors, numerator_indexes(task))
+    corpus = KaldiCorpus(task.inputs, task.speaker_vectors, numerator_indexes(task))
     kernel = make_kernel(task.kernel, read_denominator(task.tree / "den.fst"), device)
     training = Training(task.network, model, corpus, kernel, task.seed, task.frozen_share)
     print(f"{training.steps} steps in {dtype} on {device}, with {type(kernel).__name__}", flush=True)
