@@ -1,2 +1,11 @@
 # shellcheck shell=bash disable=SC2154
-write_report() { :; }
+# The HTML report.
+
+write_report() {
+  local title=${recipe##*/}
+  if $is_pretrained; then title+=", with a pretrained encoder"; fi
+  local/report/results.py --title "$title" exp/results . >/dev/null
+  local/report/html_report.py --title "$title" results.tsv RESULTS.md exp/report
+  cp exp/report/report.html report.html
+  echo "The report is in $PWD/report.html"
+}

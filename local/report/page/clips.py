@@ -1,0 +1,69 @@
+"""Short excerpts of a data directory's audio, as MP3 inside the page."""
+
+import base64
+import io
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+
+from local.report.page.markup import Html, tag
+from utils.audio import Samples, utterance_audio
+from utils.ctm import Placements
+from utils.datadir import read_optional_table, write_table
+
+RATE = 16000
+LONGEST_SECONDS = 10.0
+COMPRESSION = 0.87  # libsndfile's name for 24 kbit/s at this rate
+PEAK = 0.8
+
+
+class Excerpt(NamedTuple):
+    """Times count from the start of the recording."""
+
+    recording: str
+    start: float
+    end: float
+
+
+class Recordings:
+    def __init__(self, data: Path) -> None:
+        self.sources = read_optional_table(data / "wav.scp")
+        self.durations = read_optional_table(data / "utt2dur")
+        self.placements = Placements(data)
+
+    def of_utterance(self, utterance: str) -> Excerpt:
+        recording, *_ = self.placements.segments.get(utterance, utterance).split()
+        start = self.placements[utterance].offset
+        return Excerpt(recording, start, start + float(self.durations.get(utterance, 0)))
+
+    def by_side(self) -> dict[tuple[str, int], str]:
+        """Hits name a file and a channel, where wav.scp names a recording."""
+        places = {utterance: self.placements[utterance] for utterance in self.durations}
+        return {(p.file, int(p.channel)): self.of_utterance(u).recording for u, p in places.items()}
+
+    def players(self, excerpts: Sequence[Excerpt]) -> list[Html]:
+        """A button for each excerpt's first seconds. Only those are decoded, however long the recording is."""
+        known = {str(n): e for n, e in enumerate(excerpts) if e.recording in self.sources}
+        segments = {n: f"{r} {start} {min(end, start + LONGEST_SECONDS)}" for n, (r, start, end) in known.items()}
+        with tempfile.TemporaryDirectory() as folder:
+            write_table(Path(folder, "wav.scp"), {e.recording: self.sources[e.recording] for e in known.values()})
+            write_table(Path(folder, "reco2file_and_channel"), self.placements.channels)
+            write_table(Path(folder, "segments"), segments)
+            in_order = sorted(known, key=known.__getitem__)
+            heard = {n: _player(audio) for n, audio in utterance_audio(Path(folder), RATE, in_order) if len(audio)}
+        silent = tag("button.play", type="button", disabled="", title="The audio is empty, or could not be read")
+        return [heard.get(str(n), silent) for n in range(len(excerpts))]
+
+
+def _player(samples: Samples) -> Html:
+    encoded = io.BytesIO()
+    level = PEAK / max(float(np.abs(samples).max()), 0.02)
+    soundfile.write(
+        encoded, samples * level, RATE, format="MP3", bitrate_mode="CONSTANT", compression_level=COMPRESSION
+    )
+    source = "data:audio/mpeg;base64," + base64.b64encode(encoded.getvalue()).decode()
+    return tag("button.play", type="button", aria_label="Play", data_clip=source)

@@ -1,0 +1,82 @@
+"""A sample of a search's detections, right and wrong, to listen to."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from local.fusion.hits import Hit
+from local.kws.keywords import read_keywords
+from local.kws.nist import RTTM_FILE, Lexeme, read_rttm
+from local.report.page.clips import Excerpt, Recordings
+from local.report.page.figures import Figures
+from local.report.page.markup import Content, Html, note, spread, tag
+from utils.files import numbered_lines
+
+HITS = 16
+FALSE_ALARMS = 6
+MARGIN_SECONDS = 0.8
+
+
+def _judged(path: Path) -> tuple[list[Hit], list[Hit]]:
+    """The right detections and the wrong ones, each with the surest first."""
+    lists: dict[str, list[Hit]] = {"true": [], "false": []}
+    for number, line in numbered_lines(path):
+        query, recording, start, end, score, channel, verdict = line.split("\t")
+        if number > 1:
+            lists[verdict].append(Hit(query, recording, float(start), float(end), float(score), int(channel)))
+    right, wrong = (sorted(hits, key=lambda hit: -hit.score) for hits in lists.values())
+    return right, wrong
+
+
+def keyword_hits(figures: Figures, lang: str, clips: int) -> Content:
+    home, leader = Path("exp/kws", lang, "test"), figures.leader("kws", lang, "atwv")
+    if not leader or not (path := home / leader.system / "score/judged.tsv").exists():
+        return ""
+    right, wrong = _judged(path)
+    false_alarms = spread(wrong, FALSE_ALARMS)
+    sample = [*spread(right, HITS - len(false_alarms)), *false_alarms]
+    keywords = {keyword.id: keyword for keyword in read_keywords(home / "task").keywords}
+    spoken: dict[tuple[str, int], list[Lexeme]] = {(hit.recording, hit.channel): [] for hit in sample}
+    for lexeme in read_rttm(home / "task" / RTTM_FILE):
+        spoken.get((lexeme.recording, lexeme.channel), []).append(lexeme)
+
+    recordings, audible = Recordings(Path("data", lang, "test")), spread(sample, clips)
+    sides = recordings.by_side()
+    excerpts = [
+        Excerpt(sides.get((h.recording, h.channel), ""), max(0, h.start - MARGIN_SECONDS), h.end + MARGIN_SECONDS)
+        for h in audible
+    ]
+    players = dict(zip(audible, recordings.players(excerpts), strict=True))
+
+    def item(hit: Hit) -> Html:
+        keyword = keywords[hit.query]
+        verdict = tag("span.key.deleted", "false alarm") if hit in false_alarms else tag("span.key.found", "right")
+        unseen = tag("span.key", "not in training") if keyword.oov_count else ""
+        channel = f", channel {hit.channel}" * (hit.channel != 1)
+        place = tag("bdi", hit.recording), f"{channel} at {hit.start:.2f} s · score {hit.score:.2f}"
+        return tag(
+            "li",
+            tag("div", players.get(hit, "")),
+            tag(
+                "div",
+                tag("p", tag("bdi.query", keyword.text, lang=lang), " ", verdict, " ", unseen),
+                tag("p", _context(hit, spoken[hit.recording, hit.channel]), lang=lang, dir="auto"),
+                tag("p.facts", place),
+            ),
+        )
+
+    explanation = note(
+        f"A sample of system {leader.system} on test: {len(sample) - len(false_alarms)} of {len(right):,} right "
+        f"detections and {len(false_alarms)} of {len(wrong):,} false alarms, each evenly spaced from the highest score "
+        "to the lowest. Under the keyword is what was really said, with the detected span marked."
+    )
+    return explanation, tag("ol.items", map(item, sample))
+
+
+def _context(hit: Hit, lexemes: Sequence[Lexeme]) -> Content:
+    near = (x for x in lexemes if x.end > hit.start - MARGIN_SECONDS and x.start < hit.end + MARGIN_SECONDS)
+    words = []
+    for x in sorted(near):
+        overlap = min(x.end, hit.end) - max(x.start, hit.start)
+        is_hit = 2 * overlap > min(x.end - x.start, hit.end - hit.start)
+        words.append((tag("mark", x.word) if is_hit else x.word, " "))
+    return words or tag("span.faint", "no word")
