@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,12 +13,18 @@ from utils.errors import UserError
 
 ROOT = Path(__file__).resolve().parent.parent
 MAX_LINE_CHARACTERS = 1_000_000
+MAX_TOML_BYTES = 10 << 20
+# How files begin that people take for text. Rich text would even be read, as words.
+NOT_TEXT = {"{\\rtf": "rich text", "PK\x03\x04": "a workbook, a document or a zip archive", "\x1f\udc8b": "gzipped"}
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The lines of a UTF-8 file that are not blank, with their numbers and without BOM or line ending."""
     with path.open(encoding="utf-8-sig", errors="surrogateescape") as stream:
         for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
+            line = line.rstrip("\n")
+            if number == 1 and (kinds := [kind for start, kind in NOT_TEXT.items() if line.startswith(start)]):
+                raise UserError(f"{path} is {kinds[0]}: save it as plain text or CSV, in UTF-8")
             if len(line) > MAX_LINE_CHARACTERS:
                 raise UserError(f"{path}:{number}: the line is longer than {MAX_LINE_CHARACTERS:,} characters")
             try:
@@ -27,9 +34,29 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
             if "\0" in line:
                 raise UserError(f"{path}:{number}: NUL bytes, as in UTF-16 or a binary file; save the file as UTF-8")
             # Files joined with cat have a BOM wherever one of them began.
-            line = line.rstrip("\n").removeprefix("\ufeff")
+            line = line.removeprefix("\ufeff")
             if line.strip():
                 yield number, line
+
+
+def read_toml(path: Path, version: int) -> dict[str, Any]:
+    """A settings file that a user may have written, without its `format` line, which is optional."""
+    import tomllib
+
+    if path.stat().st_size > MAX_TOML_BYTES:
+        raise UserError(f"{path} is larger than {MAX_TOML_BYTES >> 20} MiB, and so no settings file")
+    lines = dict(numbered_lines(path))
+    try:
+        content = tomllib.loads("\n".join(lines.get(number + 1, "") for number in range(max(lines, default=0))))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = lines.get(int(place[1]) if place else max(lines), "")
+        # repr shows a no-break space.
+        hint = '; use straight quotes (")' if re.search("[“”„‘’]", line) else ""
+        raise UserError(f"{path}: {error}: {line[:80]!r}{hint}") from None
+    if str(found := content.pop("format", version)) != str(version):
+        raise UserError(f"{path} has format {found}, and this polyspot reads format {version}")
+    return content
 
 
 @contextmanager

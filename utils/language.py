@@ -2,7 +2,6 @@
 
 import functools
 import re
-import tomllib
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,7 +9,8 @@ from itertools import chain
 from pathlib import Path
 
 from utils.errors import UserError
-from utils.files import ROOT, numbered_lines
+from utils.files import ROOT, numbered_lines, read_toml
+from utils.html_text import without_html
 from utils.words import NOISE, UNKNOWN
 
 LANGUAGE_FORMAT = 1
@@ -54,7 +54,7 @@ class Language:
 
     def normalise(self, text: str) -> list[str]:
         """The words of a text, and its tags. Normalising them again changes nothing."""
-        return list(chain.from_iterable(map(self._words_of_token, text.split())))
+        return list(chain.from_iterable(map(self._words_of_token, without_html(text).split())))
 
     def in_script(self, word: str) -> bool:
         """Whether a normalised word is written in the language's own letters, with no digit."""
@@ -125,13 +125,7 @@ def load_language(code: str) -> Language:
 def read_language(code: str, path: Path) -> Language:
     import regex
 
-    lines = dict(numbered_lines(path))
-    try:
-        settings = tomllib.loads("\n".join(lines.get(number + 1, "") for number in range(max(lines, default=0))))
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path}: {error}") from None
-    if (found := settings.pop("format", LANGUAGE_FORMAT)) != LANGUAGE_FORMAT:
-        raise UserError(f"{path} has format {found!r}, and this polyspot reads format {LANGUAGE_FORMAT}")
+    settings, lines = read_toml(path, LANGUAGE_FORMAT), dict(numbered_lines(path))
 
     def problem(key: str, cause: str) -> UserError:
         number = next((f":{number}" for number, line in lines.items() if line.lstrip(" \t[\"'").startswith(key)), "")
@@ -157,4 +151,9 @@ def read_language(code: str, path: Path) -> Language:
     for old, new in replace.items():
         if old in new or old.split() != [old]:
             raise problem("replace", f"cannot replace {old!r}: it is empty, holds a space or is in its own replacement")
+    # These keys are looked up in normalised words, however they were typed.
+    spelling = Language(code, replace=replace, **settings)
+    words = {" ".join(spelling.normalise(word)): phones for word, phones in spelling.espeak_words.items()}
+    letters = {unicodedata.normalize("NFC", old): new for old, new in spelling.espeak_letters.items()}
+    settings.update(espeak_words=words, espeak_letters=letters)
     return Language(code, replace=replace, **settings)

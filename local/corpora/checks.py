@@ -11,10 +11,12 @@ from utils.audio import AudioError, AudioInfo, audio_info
 from utils.language import TAGS, Language
 from utils.launch.machine import core_count
 from utils.problems import Problems
-from utils.progress import Progress
+from utils.progress import Progress, format_duration
 
 MIN_SECONDS = 0.1
 LONG_SECONDS = 60
+# An utterance is aligned or decoded in one piece, in memory. Its recording may be of any length.
+MAX_TRAINING_MINUTES, MAX_TEST_MINUTES = 10, 60
 MAX_OVERSHOOT_SECONDS = 0.1
 # Fast speech is about 20 letters a second.
 MAX_LETTERS_PER_SECOND = 60
@@ -32,10 +34,15 @@ def check_corpus(
     kept = []
     for given in utterances:
         utterance, faults = _resolve_times(given, probed[given.audio])
+        if utterance.seconds > 60 * (limit := MAX_TRAINING_MINUTES if training else MAX_TEST_MINUTES):
+            kind = f"utterances longer than {limit} minutes (cut them up with start and end times)"
+            problems.refuse(kind, given.origin, f"{given.id} ({format_duration(utterance.seconds)})")
         if given.text is not None:
             text, strange_tags = reduce_tags(given.text)
             if strange_tags:
                 problems.note("unknown tags, read as words: use <noise> or <unk>", given.origin, " ".join(strange_tags))
+            if "\ufffd" in text:
+                problems.note("kept: letters that a change of encoding has lost (\ufffd)", given.origin, given.id)
             utterance = replace(utterance, text=" ".join(language.normalise(text)))
             if not utterance.text:
                 faults["no words in the transcript"] = ""

@@ -25,7 +25,9 @@ COLUMNS = {
     "end": ("end", "end_time", "stop"),
     "text": ("text", "transcript", "transcription", "sentence"),
 }
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*(?:e-?\d+)?|\.\d+)")
+# A spreadsheet takes a cell that starts with - or = for a formula, and saves this in its place.
+_LOST_CELL = re.compile(r"#(NAME\?|VALUE!|REF!|DIV/0!|N/A)|Err:5\d\d")
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*(?:e[-+]?\d+)?|\.\d+)")
 
 
 def read_rows(
@@ -56,7 +58,10 @@ def read_rows(
             problems.refuse(f"more cells than the header has (put text with {separator!r} in quotes)", where)
         elif any(cells) and cells != header:
             cells += [""] * (len(header) - len(cells))
-            yield where, {column: cells[place] for column, place in places.items()}
+            row = {column: cells[place] for column, place in places.items()}
+            for column in (column for column, cell in row.items() if _LOST_CELL.fullmatch(cell)):
+                problems.refuse("cells that a spreadsheet has replaced with an error", where, f"{column} {row[column]}")
+            yield where, row
 
 
 def _column_name(cell: str) -> str:

@@ -1,8 +1,8 @@
 """The tags that corpora put in transcripts, reduced to the two that the models know."""
 
-import html
 import re
 
+from utils.html_text import without_html
 from utils.words import NOISE, UNKNOWN
 
 UNKNOWN_SPEECH = {
@@ -15,13 +15,11 @@ NOISES = {
 }  # fmt: skip
 SILENCES = {"sil", "silence", "no-speech", "s", "/s", "eps", "male-to-female", "female-to-male"}
 MEANINGS = dict.fromkeys(UNKNOWN_SPEECH, UNKNOWN) | dict.fromkeys(NOISES, NOISE) | dict.fromkeys(SILENCES, "")
-_ENTITY = re.compile(r"&#?\w{1,10};")
-_TAG = re.compile(r"<(/?[\w-]+)>|(?<!\S)\[([\w-]+)\](?!\S)|(?<!\S)!(SIL)\b|\(\(\s*\)\)")
+_TAG = re.compile(r"<(/?[\w-]+)(?:\s[^<>]*|/)?>|(?<!\S)\[([\w-]+)\](?!\S)|(?<!\S)!(SIL)\b|\(\(\s*\)\)")
 
 
 def reduce_tags(text: str) -> tuple[str, list[str]]:
     """The text with its known tags replaced, and the others that look like tags and will be read as words."""
-    text = _ENTITY.sub(lambda found: html.unescape(found[0]), text)
     others = []
 
     def meaning(found: re.Match[str]) -> str:
@@ -30,4 +28,4 @@ def reduce_tags(text: str) -> tuple[str, list[str]]:
             others.append(found[0])
         return f" {MEANINGS.get(name, found[0])} "
 
-    return _TAG.sub(meaning, text), others
+    return _TAG.sub(meaning, without_html(text)), others

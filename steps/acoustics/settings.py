@@ -1,11 +1,10 @@
 """Feature settings. Data and models each carry theirs, in features.json, and must agree."""
 
-import tomllib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
 from utils.errors import UserError
-from utils.files import read_versioned, write_versioned
+from utils.files import read_toml, read_versioned, write_versioned
 
 FEATURES_FORMAT = 1
 FRAME_SECONDS = 0.01
@@ -20,12 +19,14 @@ class FeatureSettings:
 
     @classmethod
     def from_toml(cls, path: Path) -> "FeatureSettings":
-        try:
-            settings = cls(**tomllib.loads(path.read_text(encoding="utf-8-sig")))
-            if not (0 <= settings.low_hz < settings.high_hz <= settings.rate / 2 and settings.bins >= 13):
-                raise ValueError("they need 0 <= low_hz < high_hz <= rate / 2, and 13 bins or more")
-        except (ValueError, TypeError) as error:
-            raise UserError(f"{path}: the settings are rate, bins, low_hz and high_hz: {error}") from None
+        given, kinds = read_toml(path, FEATURES_FORMAT), {field.name: field.type for field in fields(cls)}
+        for name in kinds | given:
+            if name not in kinds or type(given.get(name)) not in (int, kinds[name]):
+                cause = f"{name} is {given[name]!r}" if name in given else f"{name} is missing"
+                raise UserError(f"{path}: the settings are rate, bins, low_hz and high_hz, all numbers, and {cause}")
+        settings = cls(**given)
+        if not (0 <= settings.low_hz < settings.high_hz <= settings.rate / 2 and settings.bins >= 13):
+            raise UserError(f"{path}: the settings need 0 <= low_hz < high_hz <= rate / 2, and 13 bins or more")
         return settings
 
     @classmethod

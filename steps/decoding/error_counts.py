@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from utils.files import replacing
+from utils.files import MAX_LINE_CHARACTERS, replacing
 
 RESAMPLES = 1000
 
@@ -31,6 +31,7 @@ def write_alignments(folder: Path, rows: Sequence[Aligned]) -> None:
 
 
 def read_alignments(folder: Path) -> list[Aligned]:
+    csv.field_size_limit(MAX_LINE_CHARACTERS)
     with (folder / "errors.tsv").open(encoding="utf-8", newline="") as stream:
         return [Aligned(**row) for row in csv.DictReader(stream, delimiter="\t")]
 

@@ -23,6 +23,7 @@ _COMMENT = re.compile(r"\s*(;;;|#(?!\d)|sep=.$)")
 _PROBABILITY = re.compile(r"\d*[.,]\d+(e-\d+)?|\de-\d+|1")
 _STRESS = str.maketrans("", "", "ˈˌ")
 MAX_TITLE_LINES = 10
+MAX_ENTRY_CHARACTERS = 10_000
 # A smaller dictionary is a list of corrections, and need not show every phone of its language.
 WORDS_THAT_SHOW_EVERY_PHONE = 300
 
@@ -90,6 +91,12 @@ def _entries(path: Path, problems: Problems) -> Iterator[tuple[str, str, Phones]
 def _rows(path: Path) -> Iterator[tuple[int, str, list[str]]]:
     """Each line's number, its word, and the cells that may hold pronunciations. A header row can name them."""
     lines = {n: line for n, line in numbered_lines(path) if not _COMMENT.match(line) and line.strip(',;\t" ')}
+    for number, line in lines.items():
+        # In X-SAMPA a lone quote is a stress mark, but none ends a pronunciation.
+        if line.count('"') % 2 and re.search(r'[^\s_,;]"$', line.rstrip(",;\t ")):
+            raise UserError(f"{path}:{number}: a cell has a line break in it: give each pronunciation a row of its own")
+        if len(line) > MAX_ENTRY_CHARACTERS:
+            raise UserError(f"{path}:{number}: the entry is longer than {MAX_ENTRY_CHARACTERS:,} characters")
     separator = next((s for s in "\t,;|" if 2 * sum(s in line for line in lines.values()) > len(lines)), "")
     rows = [(number, _cells(line.partition(" # ")[0], separator)) for number, line in lines.items()]
     for at, (_, header) in enumerate(rows[:MAX_TITLE_LINES]):

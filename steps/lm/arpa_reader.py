@@ -12,6 +12,7 @@ import numpy as np
 from steps.lm.model import BOS, EOS, SPECIAL_WORDS, UNK, Level, NgramModel
 from steps.lm.source import RESERVED_WORDS
 from utils.errors import UserError
+from utils.files import MAX_LINE_CHARACTERS
 
 # What <unk> gets in a model that has none.
 LOG_UNK = -5.0
@@ -98,7 +99,9 @@ def _body(path: Path) -> Iterator[tuple[int, str]]:
     has_begun = False
     with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as stream:
         try:
-            for number, raw in enumerate(stream, 1):
+            for number, raw in enumerate(iter(lambda: stream.readline(MAX_LINE_CHARACTERS + 1), b""), 1):
+                if len(raw) > MAX_LINE_CHARACTERS:
+                    raise UserError(f"{path}:{number}: the line is longer than {MAX_LINE_CHARACTERS:,} bytes")
                 line = raw.decode().removeprefix("\ufeff").strip()
                 if has_begun and line == "\\end\\":
                     return

@@ -1,6 +1,5 @@
 """Turns users' files into normalised sentences or word counts."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,8 +10,7 @@ import regex
 from steps.lm.lost_joiners import mend_lost_joiners
 from steps.lm.source import GAP
 from utils.datadir import read_table
-from utils.errors import UserError
-from utils.files import numbered_lines
+from utils.html_text import without_html
 from utils.language import Language
 
 # Numbers, symbols and addresses are spoken, but not as they are written.
@@ -22,8 +20,6 @@ GAPS = re.compile(f"{GAP}(?: {GAP})+")
 MAX_CACHED_TOKENS = 2_000_000
 # A list of frequencies, rather than of counts, is scaled to this many words.
 LIST_WORDS = 1e9
-COUNT_LINE = re.compile(r'\s*"?(\S+?)"?[\s,;]+"?(\d+(?:\.\d*)?(?:[eE][-+]?\d+)?)"?[\s,;]*')
-COUNT_FIRST_LINE = re.compile(r'\s*"?(\d+)"?[\s,;]+"?(\S+?)"?[\s,;]*')
 
 
 def split_sentences(paragraph: str) -> Iterator[str]:
@@ -65,7 +61,7 @@ class TokenCleaner(dict[str, str]):
 def clean_sentences(paragraphs: Iterable[str], language: Language, left_out: Counter[str]) -> Iterator[str]:
     clean = TokenCleaner(language).__getitem__
     for paragraph in paragraphs:
-        for raw in split_sentences(paragraph):
+        for raw in split_sentences(without_html(paragraph)):
             sentence = " ".join(filter(None, map(clean, raw.split())))
             if gaps := sentence.count(GAP):
                 if 2 * gaps > sentence.count(" ") + 1:
@@ -84,17 +80,6 @@ def clean_transcripts(path: Path, language: Language, left_out: Counter[str]) ->
             yield " ".join(words)
         else:
             left_out["empty transcripts"] += 1
-
-
-def read_word_list(path: Path) -> Iterator[tuple[str, float]]:
-    """`word count` or `count word` lines, parted by spaces, tabs, commas or semicolons, perhaps under a header."""
-    for index, (number, line) in enumerate(numbered_lines(path)):
-        if (match := COUNT_LINE.fullmatch(line)) and math.isfinite(float(match[2])):
-            yield match[1], float(match[2])
-        elif match := COUNT_FIRST_LINE.fullmatch(line):
-            yield match[2], float(match[1])
-        elif index:
-            raise UserError(f"{path}:{number}: expected a word and its count, not {line[:60]!r}")
 
 
 def clean_counts(entries: Iterable[tuple[str, float]], language: Language, left_out: Counter[str]) -> dict[str, int]:

@@ -32,8 +32,9 @@ def prepare_text(
     format: a Kaldi `text` file; plain text; a MediaWiki XML dump, perhaps compressed; or `word count` lines
     keep_duplicates: count a sentence each time that it occurs
     """
-    from steps.lm.cleaning import clean_counts, clean_sentences, clean_transcripts, read_word_list
+    from steps.lm.cleaning import clean_counts, clean_sentences, clean_transcripts
     from steps.lm.wikipedia import dump_paragraphs
+    from steps.lm.word_list import read_word_list
     from utils.language import load_language
 
     language = load_language(lang)

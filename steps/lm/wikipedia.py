@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from xml.etree import ElementTree
 
 from utils.errors import UserError
@@ -31,6 +31,8 @@ DECORATION = re.compile(r"</?[a-zA-Z][^<>\n]*>|'{2,}|__[^\W_]+__")
 FOOTNOTE = re.compile(f"([.!?।,;]){HOLE}+")
 # Headings, lists, indented lines and the remains of tables are not running text.
 NOT_PROSE = tuple("=*#:;|!{}")
+# MediaWiki's own limit is 2 MiB.
+MAX_PAGE_BYTES = 64 << 20
 UNPACKERS: dict[bytes, Callable[..., Any]] = {b"BZ": bz2.open, b"\x1f\x8b": gzip.open}
 
 
@@ -78,13 +80,30 @@ def _link_text(link: str) -> str:
     return label or target
 
 
+class _Dump:
+    """The XML's bytes, which stop where a page would fill the memory, by its own size or through entities."""
+
+    def __init__(self, path: Path, stream: IO[bytes]) -> None:
+        self.path, self.stream, self.page_bytes = path, stream, 0
+
+    def read(self, size: int = -1, /) -> bytes:
+        is_start, block = self.stream.tell() == 0, self.stream.read(size)
+        if is_start and b"<!DOCTYPE" in block.partition(b"<mediawiki")[0]:
+            raise UserError(f"{self.path} is not a MediaWiki dump: it has a DOCTYPE")
+        self.page_bytes += len(block)
+        if self.page_bytes > MAX_PAGE_BYTES:
+            raise UserError(f"{self.path} has a page of over {MAX_PAGE_BYTES >> 20} MiB: take a dump with no history")
+        return block
+
+
 def _articles(path: Path) -> Iterator[str]:
     """The latest text of each page in the main namespace that is no redirect."""
     progress = Progress(f"reading {path.name}", path.stat().st_size)
     with path.open("rb") as file:
         try:
             with UNPACKERS.get(file.peek(2)[:2], nullcontext)(file) as stream:
-                events = ElementTree.iterparse(stream, ("start", "end"))
+                dump = _Dump(path, stream)
+                events = ElementTree.iterparse(dump, ("start", "end"))
                 root = next(events)[1]
                 if root.tag.rpartition("}")[2] != "mediawiki":
                     raise UserError(f"{path} is XML, but not a MediaWiki dump")
@@ -94,6 +113,7 @@ def _articles(path: Path) -> Iterator[str]:
                         if page.findtext("{*}ns", "0") == "0" and page.find("{*}redirect") is None:
                             yield from (text.text or "" for text in page.findall("{*}revision/{*}text")[-1:])
                         root.clear()
+                        dump.page_bytes = 0
                         progress.update(file.tell())
         except (ElementTree.ParseError, EOFError, OSError) as error:
             raise UserError(f"{path} is not a complete MediaWiki XML dump: {error}") from None

@@ -1,0 +1,116 @@
+"""Files as web pages, word processors and spreadsheets leave them: the right value, or the cause."""
+
+import gzip
+import unicodedata
+from collections import Counter
+
+import pytest
+
+from local.corpora.table import read_source_table
+from local.corpora.transcripts import reduce_tags
+from steps.acoustics.settings import FeatureSettings
+from steps.decoding.error_counts import Aligned, read_alignments, write_alignments
+from steps.lexicon.dictionary import read_dictionary
+from steps.lm.cleaning import clean_sentences
+from steps.lm.word_list import read_word_list
+from utils.errors import UserError
+from utils.files import numbered_lines
+from utils.language import load_language, read_language
+from utils.problems import Problems
+
+CZECH = load_language("cs")
+FEATURES = "rate = 16000\nbins = 40\nlow_hz = 20\nhigh_hz = 7600.0\n"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content):
+        (tmp_path / "input").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / "input"
+
+    return save
+
+
+def table(path):
+    problems = Problems()
+    rows = list(read_source_table(path, problems))
+    problems.report(path)
+    return rows
+
+
+def dictionary(path):
+    return read_dictionary(path, CZECH, Problems())
+
+
+def counts(path):
+    return dict(read_word_list(path))
+
+
+def language(path):
+    return read_language("xx", path)
+
+
+def lines(path):
+    return list(numbered_lines(path))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<b>Dobrý</b> den&nbsp;pane",
+        "<P>D<I>obrý</I><br/>den</P><P>pane</P>",
+        '<font color="#fff">Dobrý</font> <a href="a b.html">den</a><BR>pane',
+        "<v Jan Novák><c.loud>Dobr&yacute;</c> den pane</v>",
+        "&lt;i&gt;Dobrý den&lt;/i&gt; pane",
+    ],
+)
+def test_html_leaves_no_words(text):
+    reduced, unknown = reduce_tags(text)
+    assert CZECH.normalise(text) == CZECH.normalise(reduced) == ["dobrý", "den", "pane"]
+    assert not unknown
+    assert list(clean_sentences([text], CZECH, Counter())) == ["dobrý den pane"]
+
+
+def test_other_brackets_keep_their_words():
+    reduced, unknown = reduce_tags("a < b > c <laugh/> <a cough> R&D")
+    assert CZECH.normalise(reduced) == ["a", "b", "c", "<noise>", "a", "cough", "r", "d"]
+    assert unknown == ["<a cough>"]
+
+
+@pytest.mark.parametrize(
+    ("read", "content", "message"),
+    [
+        (lines, r"{\rtf1\ansi ano}", "is rich text"),
+        (lines, b"PK\x03\x04\x14\0\xff", "is a workbook"),
+        (lines, gzip.compress(b"ano"), "is gzipped"),
+        (table, "audio,text\na.wav,#NAME?", "spreadsheet has replaced.*\n.*input:2: text #NAME"),
+        (dictionary, 'ano\ta n o\nden\t"d e n\nd ɛ n"\n', "input:3: a cell has a line break"),
+        (counts, 'word,count\nden,"12,345"', "input:2: .*no thousands separator"),
+        (counts, "den;12\u00a0345\nano;3", "input:1: .*no thousands separator"),
+        (counts, 'count,word\n"12,345",den', "input:2: .*no thousands separator"),
+        (counts, "den;12.345\nano;17", "input:1: is 12.345 a fraction, or thousands"),
+        (language, "\nname = “Czech”", "line 2.*straight quotes"),
+        (language, 'name =\u00a0"Czech"', r"line 1.*\\xa0"),
+        (FeatureSettings.from_toml, FEATURES.replace("40", '"40"'), "bins is '40'"),
+        (FeatureSettings.from_toml, FEATURES.replace("40", "40.5"), "bins is 40.5"),
+        (FeatureSettings.from_toml, FEATURES.replace("bins = 40", ""), "bins is missing"),
+    ],
+)
+def test_what_would_be_misread_is_named(saved, read, content, message):
+    with pytest.raises(UserError, match=message):
+        read(saved(content))
+
+
+def test_harmless_variants_give_the_right_value(saved):
+    assert [(row.start, row.end) for row in table(saved("audio;start;end\na.wav;5,0E-01;1,5E+00"))] == [(0.5, 1.5)]
+    assert counts(saved("sep=;\nword;count\nden;12.345\n;\nano;0.5\nne;2\n")) == {"den": 12.345, "ano": 0.5, "ne": 2}
+    assert dictionary(saved('ano\t" a n o\nne\tn e_"\n')) == {"ano": [('"', "a", "n", "o")], "ne": [("n", 'e_"')]}
+    assert FeatureSettings.from_toml(saved(f'\ufeffformat = "1"\r\n{FEATURES}')) == FeatureSettings(16000, 40, 20, 7600)
+    settings = language(saved(unicodedata.normalize("NFD", '[espeak_words]\n"Čaj" = "a"\n[espeak_letters]\n"ů" = "u"')))
+    assert (settings.espeak_words, settings.espeak_letters) == ({"čaj": "a"}, {"ů": "u"})
+
+
+def test_the_longest_utterance_can_be_read_back(tmp_path):
+    words = " ".join(["ശരീരഭാഗങ്ങളിലേക്ക്"] * 10_000)
+    write_alignments(tmp_path, rows := [Aligned("a", words, words, "C" * 10_000)])
+    assert read_alignments(tmp_path) == rows
