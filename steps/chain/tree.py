@@ -10,27 +10,27 @@ from steps.gmm.estimation import hours_of
 from steps.lang.symbols import non_speech_list, read_phones
 from steps.lang.topology import chain_topology
 from steps.split import Split, Utterances, read_job_count, write_job_count
-from utils.datadir import FeatureData
+from utils.datadir import TranscribedData
 from utils.files import write_lines
 from utils.jobs import Jobs, output_of, q
 from utils.step import LOCAL, Cmd, Output, scratch, step
 
 
-@step()
+@step(version=2)
 def tree(
-    data: FeatureData,
+    data: TranscribedData,
     lattices: Path,
     out: Output,
     *,
     leaves: int | None = None,
-    extra_states: int = 500,
+    phone_order: int | None = None,
     cmd: Cmd = LOCAL,
 ) -> str:
     """Build the left-biphone tree at a third of the frame rate, and the LF-MMI denominator.
 
     lattices: the output of steps/gmm/lattices.py for this data
     leaves: the most pdfs (default: sized to the data, 6,000 for hundreds of hours)
-    extra_states: the phone LM's four-gram histories
+    phone_order: the phone LM's order (default: 2 for a few hours of distinct sentences, and otherwise 4)
     """
     leaves = leaves or min(6000, round(270 * hours_of(Utterances.load(data)) ** 0.45))
     aligned = Split(lattices / "split", read_job_count(lattices))
@@ -61,7 +61,7 @@ def tree(
     grow = grow_tree(split, out / "topo", out, leaves, biphone=True)
     jobs.run("tree", f"{grow}\ncopy-transition-model {q(out)}/final.mdl {q(out)}/0.trans_mdl", mem="4G")
     jobs.run("convert", f"{converted(q(out / 'final.mdl'), q(out / 'tree'))} | gzip -1 >{q(out)}/ali.$JOB.gz", split.nj)
-    jobs.run("denominator", denominator_script(out, out, extra_states, data / "utt2spk"), mem="4G")
+    jobs.run("denominator", denominator_script(data, out, out, phone_order), mem="4G")
     return f"  {output_of(f'tree-info {q(out)}/tree').split()[1]} pdfs"
 
 
