@@ -66,9 +66,9 @@ CASES = {
     "keyword count": ("\n".join(map(str, range(100_001))), KEYWORDS, "more than 100,000 keywords"),
     "scored words": ("a" + " ne" * 300_000, "steps/score.py --lang cs input input out", "past the limit of 10,000"),
     "training utterance": (
-        lambda p: a_day_of_audio(p, "audio,text,start,end\nday.wav,ano,0,601"),
+        lambda p: a_day_of_audio(p, "audio,text,start,end\nday.wav,ano,0,301"),
         IMPORT.format("train"),
-        "longer than 10 minutes.*\n.*input:2",
+        "longer than 5 minutes.*\n.*input:2",
     ),
     "test utterance": (
         lambda p: a_day_of_audio(p, "audio,text\nday.wav,ano"),
@@ -102,10 +102,10 @@ def test_past_a_limit_comes_a_quick_refusal(name, tmp_path):
 
 
 def test_a_long_recording_is_imported_in_segments(tmp_path):
-    a_day_of_audio(tmp_path / "input", "id,audio,text,start,end\na,day.wav,ano,23:50:00,24:00:00")
+    a_day_of_audio(tmp_path / "input", "id,audio,text,start,end\na,day.wav,ano,23:55:00,24:00:00")
     done = run_capped(IMPORT.format("train"), tmp_path)
     assert done.returncode == 0, done.stderr
-    assert (tmp_path / "out/segments").read_text() == "a day 85800.0000 86400.0000\n"
+    assert (tmp_path / "out/segments").read_text() == "a day 86100.0000 86400.0000\n"
 
 
 def test_a_line_at_the_limit_is_read(tmp_path):

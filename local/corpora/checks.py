@@ -16,7 +16,7 @@ from utils.progress import Progress, format_duration
 MIN_SECONDS = 0.1
 LONG_SECONDS = 60
 # An utterance is aligned or decoded in one piece, in memory. Its recording may be of any length.
-MAX_TRAINING_MINUTES, MAX_TEST_MINUTES = 10, 60
+MAX_TRAINING_MINUTES, MAX_TEST_MINUTES = 5, 60
 MAX_OVERSHOOT_SECONDS = 0.1
 # Fast speech is about 20 letters a second.
 MAX_LETTERS_PER_SECOND = 60
