@@ -52,7 +52,7 @@ def keyword_hits(figures: Figures, lang: str, clips: int) -> Content:
         verdict = tag("span.key.deleted", "false alarm") if hit in false_alarms else tag("span.key.found", "right")
         unseen = tag("span.key", "not in training") if keyword.oov_count else ""
         channel = f", channel {hit.channel}" * (hit.channel != 1)
-        place = tag("bdi", hit.recording), f"{channel} at {hit.start:.2f} s · score {hit.score:.2f}"
+        place = tag("bdi", hit.recording), f"{channel} at {hit.start:z.2f} s · score {hit.score:.2f}"
         return tag(
             "li",
             tag("div", players.get(hit, "")),
