@@ -22,11 +22,12 @@ FLATTENING = 0.5
 
 def expected_frames(decode: Decode, weights: Weights, jobs: Jobs) -> dict[str, dict[str, float]]:
     """For each utterance, how many frames each language's words are expected to cover."""
+    # Status 1 says that no lattice has a word.
     jobs.run(
         "posteriors",
         f"""{decode.read()} | {weights.apply()} |
-          lattice-arc-post --acoustic-scale={FLATTENING} --lm-scale={FLATTENING} \\
-            {q(decode.model)}/final.mdl ark:- {q(scratch())}/$JOB""",
+          {{ lattice-arc-post --acoustic-scale={FLATTENING} --lm-scale={FLATTENING} \\
+            {q(decode.model)}/final.mdl ark:- {q(scratch())}/$JOB || [ $? = 1 ]; }}""",
         decode.nj,
     )
     language_of = {number: untag(token)[0] for number, token in decode.tokens().items()}

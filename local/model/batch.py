@@ -44,10 +44,10 @@ class Batch:
         self._run_network(network, [key for key in keys if (network, key) not in self._outputs])
         decode = Decode(self.new_folder(), graph, chain, FRAME_SECONDS * self.subsampling, 1)
         decode.save()
-        decoder = Decoder(load_graph(graph, self.model.chain()), beams)
+        loaded, decoder = load_graph(graph, self.model.chain()), Decoder(beams)
         with (raw := decode.folder / "raw").open("wb") as stream:
             for key in keys:
-                stream.write(decoder.lattice(key, read_matrix(self._outputs[network, key])))
+                stream.write(decoder.lattice(loaded, key, read_matrix(self._outputs[network, key])))
         output_of(f"JOB=1; cat {q(raw)} | {store_chain_lattices(decode, beams)}")
         raw.unlink()
         return decode

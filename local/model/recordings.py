@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,6 +22,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 # Batches start small, so that every core soon has one, and grow until starting Kaldi's programs costs little.
 FIRST_BATCH_SECONDS, BATCH_SECONDS = 30, 300
+SECONDS_BETWEEN_LINES = 60
 
 
 @dataclass(eq=False)
@@ -77,17 +79,21 @@ def _blocks(recording: Recording, rate: int) -> Iterator[Samples]:
         print(f"polyspot: {printable(str(error))}{kept}", file=sys.stderr, flush=True)
 
 
-def batches(recordings: Iterable[Recording], rate: int) -> Iterator[Clips]:
+def batches(recordings: Sequence[Recording], rate: int) -> Iterator[Clips]:
     """A file that can't be read is reported, and the others go on."""
     clips: Clips = {}
     keys, seconds, size = count(), 0.0, FIRST_BATCH_SECONDS
-    for recording in recordings:
+    last_line = time.monotonic()
+    for number, recording in enumerate(recordings, 1):
         for start, samples in split_at_pauses(_blocks(recording, rate), rate):
             clips[Segment(f"{next(keys):09d}", recording, start, start + len(samples) / rate)] = samples
             seconds += len(samples) / rate
             if seconds >= size:
                 yield clips
                 clips, seconds, size = {}, 0.0, min(2 * size, BATCH_SECONDS)
+                if time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
+                    last_line, place = time.monotonic(), f"{start / 60:.0f} min into {recording.name}"
+                    print(f"polyspot: {place}, file {number} of {len(recordings)}", file=sys.stderr, flush=True)
     if clips:
         yield clips
 

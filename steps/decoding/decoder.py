@@ -52,74 +52,77 @@ class Graph:
 
 
 class Decoder:
-    """Each thread needs its own, since it keeps its tables from one utterance to the next."""
+    """Each thread needs its own, since it keeps its tables from one search to the next."""
 
-    def __init__(self, graph: Graph, beams: Beams) -> None:
-        self.graph, self.beams = graph, beams
+    def __init__(self, beams: Beams) -> None:
+        self.beams = beams
         self._make_room(FIRST_ROOM)
+        # By state: its token, and its nodes at even and at odd times. It is all zeros between searches.
+        self.numbers = np.zeros((3, 0), np.uint32)
 
     def _make_room(self, tokens: int) -> None:
-        # Memory that is never touched costs nothing.
-        self.tokens, self.stack = np.empty((2, tokens), np.uint32)
-        self.costs, self.remaining = np.empty((2, tokens), np.float32)
-        self.links = np.empty((tokens // 4, 4), np.int64)
+        """Memory that is never touched costs nothing."""
+        self.tokens, self.costs = np.empty(tokens, np.uint32), np.empty(tokens, np.float32)
+        self.stack, self.remaining = np.empty(tokens // 8, np.uint32), np.empty(tokens // 16, np.float32)
+        self.links = np.empty((tokens // 16, 4), np.int64)
 
-    def lattice(self, key: str, outputs: Floats) -> bytes:
-        """An entry of an archive of state-level lattices, or nothing if the graph has no path that is long enough."""
+    def lattice(self, graph: Graph, key: str, outputs: Floats) -> bytes:
+        """An entry of an archive of state-level lattices. It is empty if there are no frames, or no path so long."""
+        if not len(outputs):
+            return b""
         outputs = np.ascontiguousarray(outputs, np.float32)
-        if outputs.shape[1] <= self.graph.pdfs.max() or not np.isfinite(outputs).all():
+        if outputs.shape[1] <= graph.pdfs.max() or not np.isfinite(outputs).all():
             raise UserError(f"the network's outputs for {key} are not finite, or too few for the graph")
-        while (found := self._search(outputs)) is None:
-            self._make_room(4 * len(self.tokens))
+        if self.numbers.shape[1] < len(graph.states):
+            self.numbers = np.zeros((3, len(graph.states)), np.uint32)
+        while (found := self._search(graph, outputs)) is None:
+            self._make_room(2 * len(self.tokens))
+            self.numbers[:] = 0
         return found and key.encode() + b" " + found
 
-    def _search(self, outputs: Floats) -> bytes | None:
+    def _search(self, graph: Graph, outputs: Floats) -> bytes | None:
         """None if there was no room."""
-        graph, beams, frames = self.graph, self.beams, len(outputs)
-        firsts, cutoffs = np.empty(frames + 2, np.int64), np.empty(frames + 1, np.float32)
+        firsts, cutoffs = np.empty(len(outputs) + 2, np.int64), np.empty(len(outputs) + 1, np.float32)
         trellis = self.tokens, self.costs, firsts, cutoffs
-        tables = graph.states, graph.arcs, graph.weights
-        work = np.zeros(len(graph.states), np.uint32), self.stack, np.empty(HISTOGRAM_BINS, np.uint32)
-        reached = viterbi.forward(
-            *tables, graph.start, graph.pdfs, outputs, float(beams.beam), beams.max_active, *trellis, *work
-        )
+        tables = graph.states, graph.arcs, graph.weights, graph.pdfs, outputs
+        pruning = float(self.beams.beam), self.beams.max_active, np.empty(HISTOGRAM_BINS, np.uint32)
+        reached = viterbi.forward(*tables, graph.start, *pruning, *trellis, self.numbers[0], self.stack)
         if reached == FULL:
             return None
-        last = slice(*firsts[reached : reached + 2])
-        if last.start == last.stop:
-            return b""
-        final_costs = graph.states[self.tokens[last], FINAL].view(np.float32)
-        if np.isinf(final_costs).all():
-            # As with --allow-partial.
-            final_costs = np.zeros_like(final_costs)
-        limit = float((self.costs[last] + final_costs).min() + beams.lattice_beam)
-        node_of = np.zeros((2, len(graph.states)), np.uint32)
-        count = viterbi.backward(
-            *tables, graph.pdfs, outputs, *trellis, final_costs, limit, node_of, self.stack, self.remaining, self.links
-        )
-        if count == FULL:
-            return None
-        return self._serialise(self.links[:count], int(node_of[0, graph.start]), final_costs, outputs)
+        found, last = b"", slice(*firsts[reached : reached + 2])
+        if last.start < last.stop:
+            final_costs = graph.states[self.tokens[last], FINAL].view(np.float32)
+            if np.isinf(final_costs).all():
+                # As with --allow-partial.
+                final_costs = np.zeros_like(final_costs)
+            limit = float((self.costs[last] + final_costs).min() + self.beams.lattice_beam)
+            work = self.numbers[1:], self.stack, self.remaining, self.links
+            if (count := viterbi.backward(*tables, *trellis, final_costs, limit, *work)) == FULL:
+                return None
+            found = _serialise(graph, self.links[:count], int(self.numbers[1, graph.start]), final_costs, outputs)
+        # Of a large graph, a search visits few states.
+        self.numbers[:, self.tokens[1 : last.stop] if 20 * last.stop < self.numbers.shape[1] else slice(None)] = 0
+        return found
 
-    def _serialise(self, links: Ints, start: int, final_costs: Floats, outputs: Floats) -> bytes:
-        """OpenFst's vector format: each state's two final costs and 64-bit arc count, then five fields for each arc."""
-        graph, is_final = self.graph, links[:, 1] == 0
-        state_count = int(links[:, 0].max())
-        endings, links = links[is_final], links[~is_final]
-        source, target, arc, frame = (links[np.argsort(links[:, 0], kind="stable")] - [1, 1, 0, 0]).T
-        states = np.zeros((state_count, 4), np.uint32)
-        states.view(np.float32)[:, :2] = np.inf
-        states.view(np.float32)[endings[:, 0] - 1, :2] = np.outer(final_costs[endings[:, 2]], [1, 0])
-        states[:, 2] = counts = np.bincount(source, minlength=state_count)
-        arcs = np.zeros((len(arc), 5), np.uint32)
-        arcs[:, :3], arcs[:, 4] = graph.arcs[arc][:, [INPUT, OUTPUT, WEIGHT]], target
-        emits = frame != NO_FRAME
-        arcs.view(np.float32)[emits, 3] = -outputs[frame[emits], graph.pdfs[arcs[emits, 0]]]
-        body = np.insert(arcs.ravel(), np.repeat(5 * (np.cumsum(counts) - counts), 4), states.ravel())
-        return _LATTICE_HEADER + struct.pack("<qqq", start - 1, state_count, len(arcs)) + body.tobytes()
+
+def _serialise(graph: Graph, links: Ints, start: int, final_costs: Floats, outputs: Floats) -> bytes:
+    """OpenFst's vector format: each state's two final costs and 64-bit arc count, then five fields for each arc."""
+    is_final, state_count = links[:, 1] == 0, int(links[:, 0].max())
+    endings, links = links[is_final], links[~is_final]
+    source, target, arc, frame = (links[np.argsort(links[:, 0], kind="stable")] - [1, 1, 0, 0]).T
+    states = np.zeros((state_count, 4), np.uint32)
+    states.view(np.float32)[:, :2] = np.inf
+    states.view(np.float32)[endings[:, 0] - 1, :2] = np.outer(final_costs[endings[:, 2]], [1, 0])
+    states[:, 2] = counts = np.bincount(source, minlength=state_count)
+    arcs = np.zeros((len(arc), 5), np.uint32)
+    arcs[:, :3], arcs[:, 4] = graph.arcs[arc][:, [INPUT, OUTPUT, WEIGHT]], target
+    emits = frame != NO_FRAME
+    arcs.view(np.float32)[emits, 3] = -outputs[frame[emits], graph.pdfs[arcs[emits, 0]]]
+    body = np.insert(arcs.ravel(), np.repeat(5 * (np.cumsum(counts) - counts), 4), states.ravel())
+    return _LATTICE_HEADER + struct.pack("<qqq", start - 1, state_count, len(arcs)) + body.tobytes()
 
 
 def load_kernels() -> None:
     """Compile the loops if need be, and load them, which threads must not do at the same time."""
     loop = Graph(0, np.array([[0, 0, 1, 0, 0]], np.uint32), np.array([[1, 0, 0, 0]], np.uint32), np.zeros(2, np.uint32))
-    Decoder(loop, Beams(1, 1, 1)).lattice("loop", np.zeros((1, 1), np.float32))
+    Decoder(Beams(1, 1, 100)).lattice(loop, "loop", np.zeros((1, 1), np.float32))

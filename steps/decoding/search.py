@@ -1,5 +1,6 @@
 """The scripts that search graphs with a GMM or a chain model."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,9 +8,11 @@ from pathlib import Path
 from steps.decoding.lattices import CHAIN_ACOUSTIC_FACTOR, Decode
 from steps.gmm import frontend
 from steps.split import Split
+from utils.errors import UserError
 from utils.jobs import q
 
 GMM_ACOUSTIC_SCALE = 0.08
+MIN_ACTIVE = 20
 FIRST_PASS = "--beam=9 --max-active=1000"
 
 
@@ -19,8 +22,15 @@ class Beams:
     lattice_beam: float
     max_active: int
 
+    def __post_init__(self) -> None:
+        if not (0 < self.beam < math.inf and 0 < self.lattice_beam < math.inf and self.max_active > MIN_ACTIVE):
+            raise UserError(f"the beams must be above 0, and --max-active above {MIN_ACTIVE}")
+
     def __str__(self) -> str:
-        return f"--beam={self.beam} --lattice-beam={self.lattice_beam} --max-active={self.max_active} --min-active=20"
+        return f"--beam={self.beam} --lattice-beam={self.lattice_beam} --max-active={self.max_active}"
+
+    def for_kaldi(self) -> str:
+        return f"{self} --min-active={MIN_ACTIVE}"
 
 
 def gmm_search(data: Path, model: Path, split: Split, decodes: Sequence[Decode], beams: Beams) -> str:
@@ -35,7 +45,7 @@ def gmm_search(data: Path, model: Path, split: Split, decodes: Sequence[Decode],
             mv {split / "adapted"} {feats}
         """
     for decode in decodes:
-        script += f"""gmm-latgen-faster {options} {beams} {q(model)}/final.mdl {q(decode.graph)}/HCLG.fst \\
+        script += f"""gmm-latgen-faster {options} {beams.for_kaldi()} {q(model)}/final.mdl {q(decode.graph)}/HCLG.fst \\
             ark:{feats} ark:- | {decode.write()}\n"""
     return script
 
@@ -46,17 +56,7 @@ def store_chain_lattices(decode: Decode, beams: Beams) -> str:
       lattice-scale --acoustic-scale={CHAIN_ACOUSTIC_FACTOR} ark:- ark:- | {decode.write()}"""
 
 
-def chain_search(network_outputs: str, split: Split, decodes: Sequence[Decode], beams: Beams) -> str:
-    """The network runs once, and its outputs, too large to store, stream to every graph's search."""
-    pipes = [split / f"outputs.{index}" for index in range(len(decodes))]
-    script = f"rm -f {' '.join(pipes)}\nmkfifo {' '.join(pipes)}\nsearches=()\n"
-    for pipe, decode in zip(pipes, decodes, strict=True):
-        script += f"""
-            (latgen-faster-mapped --acoustic-scale=1 --allow-partial=true {beams} {q(decode.model)}/final.mdl \\
-              {q(decode.graph)}/HCLG.fst ark:- ark:- <{pipe} |
-              lattice-scale --acoustic-scale={CHAIN_ACOUSTIC_FACTOR} ark:- ark:- | {decode.write()}) &
-            searches+=($!)"""
-    return f"""{script}
-        {network_outputs} | tee {" ".join(pipes[1:])} >{pipes[0]}
-        for search in "${{searches[@]}}"; do wait "$search"; done
-    """
+def chain_search(speaker_vectors: Path | None, split: Split, decodes: Sequence[Decode], beams: Beams) -> str:
+    options = f"{beams} --speaker-vectors {q(speaker_vectors or '')}"
+    folders = " ".join(q(decode.folder) for decode in decodes)
+    return f"python -m steps.decoding.chain_job {options} {split / 'feats.scp'} $JOB {folders}"

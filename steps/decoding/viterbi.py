@@ -10,6 +10,7 @@ clearing: an entry below the current frame's first number is stale.
 import numpy as np
 from numpy.typing import NDArray
 
+from steps.decoding.search import MIN_ACTIVE
 from utils.kernel import kernel
 
 Numbers = NDArray[np.uint32]
@@ -21,8 +22,8 @@ FINAL, FIRST_ARC, ARC_COUNT, EPSILON_COUNT = range(4)
 INPUT, OUTPUT, WEIGHT, TARGET = range(4)
 NO_FRAME = -1
 FULL = -1
-# Kaldi's --min-active and --beam-delta.
-MIN_ACTIVE, BEAM_DELTA = 200, 0.5
+# Kaldi's --beam-delta.
+BEAM_DELTA = 0.5
 INFINITY = float("inf")
 
 
@@ -46,7 +47,7 @@ def _cutoff(costs: Floats, best: float, beam: float, max_active: int, histogram:
     for cost in costs:
         worst = max(worst, cost)
         within_beam += cost <= np.float32(best + beam)
-    rank = max_active if within_beam > max_active else min(MIN_ACTIVE, max_active)
+    rank = max_active if within_beam > max_active else MIN_ACTIVE
     if rank < within_beam <= max_active:
         return best + beam
     return _cost_at_rank(costs, best, worst, rank, histogram)  # type: ignore[arg-type]
@@ -57,27 +58,27 @@ def forward(
     states: Numbers,
     arcs: Numbers,
     weights: Floats,
-    start: int,
     pdfs: Numbers,
     outputs: Floats,
+    start: int,
     beam: float,
     max_active: int,
+    histogram: Numbers,
     tokens: Numbers,
     costs: Floats,
     firsts: Ints,
     cutoffs: Floats,
     token_of: Numbers,
     stack: Numbers,
-    histogram: Numbers,
 ) -> int:
     """Time t gets the tokens from `firsts[t]` to `firsts[t + 1]`. Returns FULL if they find no room."""
     tokens[1], costs[1], token_of[start], stack[0] = start, 0, 1, 1
-    first, count, waiting, limit, room = 1, 2, 1, np.float32(beam), len(tokens)
+    first, count, waiting, limit, room = 1, 2, 1, np.float32(beam), min(len(tokens), len(stack))
     for time in range(len(outputs) + 1):
         while waiting:
             waiting -= 1
             state, so_far = tokens[stack[waiting]], costs[stack[waiting]]
-            if max(count, waiting) + states[state, EPSILON_COUNT] >= room:
+            if count + states[state, EPSILON_COUNT] >= room or waiting + states[state, EPSILON_COUNT] >= len(stack):
                 return FULL
             for row in range(states[state, ARC_COUNT]):
                 arc = np.uint32(states[state, FIRST_ARC] + row)
@@ -106,7 +107,7 @@ def forward(
         for token in range(first, count):
             stack[active] = token
             active += (costs[token] <= cutoff) & (token != leader)
-        first, limit = count, np.float32(INFINITY)
+        first, limit, room = count, np.float32(INFINITY), min(len(tokens), count + len(stack) - 1)
         for token in stack[:active]:
             state, so_far = tokens[token], costs[token]
             if count + states[state, ARC_COUNT] >= room:
