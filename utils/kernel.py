@@ -3,12 +3,14 @@
 Importing Numba and loading from its own cache takes half a second, which is most of a search. `@kernel` keeps plain
 machine code instead, and loads it in milliseconds. The price: a kernel takes contiguous arrays, ints and floats,
 returns an int or nothing, and allocates nothing. It may call plain functions of its module that obey the last rule.
+Other threads run meanwhile.
 """
 
 import ctypes
 import functools
 import hashlib
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +27,7 @@ ENTRY = "kernel"
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 # Numba's statuses for a function that has returned a value, or None.
 _RETURNED = (0, -2)
+_LOADING = threading.Lock()
 
 
 def kernel(function: Callable[..., int | None]) -> Callable[..., int]:
@@ -46,8 +49,9 @@ def kernel(function: Callable[..., int | None]) -> Callable[..., int]:
             else:
                 kinds.append((np.dtype(float if isinstance(each, float) else np.int64), 0))
                 fields.append(each)
-        if (key := tuple(kinds)) not in loaded:
-            loaded[key] = _load(_machine_code(function, key), fields)
+        with _LOADING:
+            if (key := tuple(kinds)) not in loaded:
+                loaded[key] = _load(_machine_code(function, key), fields)
         if loaded[key][0](*fields) not in _RETURNED:
             raise RuntimeError(f"{function.__name__} raised an exception")
         return int(result[0])

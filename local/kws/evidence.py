@@ -1,6 +1,9 @@
 """Finds a keyword's candidates in several decodes of the same audio, and measures what speaks for and against each."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +17,7 @@ from local.kws.splice import MEASURES, splice, state_pdfs
 from local.kws.store import Index, gap_frames
 from steps.lexicon.pronouncer import Pronouncer
 from utils.errors import UserError
+from utils.launch.machine import core_count
 
 QUERIES_PER_PASS = 64
 SLACK_SECONDS = 0.09
@@ -76,9 +80,9 @@ class Archive:
         shift = batches[0].frame_seconds
         gap, slack = gap_frames(shift), round(SLACK_SECONDS / shift)
         limit = LEAST_CANDIDATES + round(CANDIDATES_PER_HOUR * batches[0]["durations"].sum() / 3600)
-        proposals = [
-            find_fuzzy(b.network("phones"), patterns, c, gap, limit) for b, c in zip(batches, confusions, strict=True)
-        ]
+        scan = partial(find_fuzzy, max_gap=gap, limit=limit)
+        with ThreadPoolExecutor(core_count()) as pool:
+            proposals = list(pool.map(scan, [b.network("phones") for b in batches], repeat(patterns), confusions))
         whole = [
             _as_spoken(find_exact(b.network("units"), w, gap), w, patterns)
             for b, w in zip(batches, as_words, strict=True)
@@ -107,8 +111,8 @@ class Archive:
             costs = np.full(QUERIES_PER_PASS, np.nan)
             costs[words.queries] = np.diff(np.append(0, np.cumsum(self.unit_costs[n][words.symbols]))[words.offsets])
             columns[f"{n}.word_cost"] = costs[patterns.queries[found.pattern]]
-            if self.frames and states:
-                measures = splice(found, patterns.offsets, states, self.frames.batches[number], batch)
+        if self.frames and states:
+            for n, measures in enumerate(splice(found, patterns.offsets, states, self.frames.batches[number], batches)):
                 columns |= {f"{n}.{name}": values for name, values in zip(MEASURES, measures.T, strict=True)}
         return found, columns
 

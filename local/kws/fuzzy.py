@@ -113,12 +113,19 @@ def _scan(
         if b == 0 or starts[b] > ends[b - 1] + max_gap:
             for k in range(len(mass)):
                 mass[k] = 0
-        skip = np.float32(0)
+        skip, first, last = np.float32(0), np.int64(offsets[b]), np.int64(offsets[b + 1]) - 1
+        for at in range(first, last + 1):
+            skip += POSTERIOR_OF_CODE[entries[at] & CODE_MASK] * inserted[entries[at] >> CODE_BITS]
+        # Most bins have one or two entries, which take one pass together.
+        symbol, posterior = entries[first] >> CODE_BITS, POSTERIOR_OF_CODE[entries[first] & CODE_MASK]
+        other, share = (
+            entries[last] >> CODE_BITS,
+            POSTERIOR_OF_CODE[entries[last] & CODE_MASK] * np.float32(last > first),
+        )
         for k in range(states):
-            arrived[k] = 0
-        for at in range(offsets[b], offsets[b + 1]):
+            arrived[k] = posterior * heard[symbol, k] + share * heard[other, k]
+        for at in range(first + 1, last):
             symbol, posterior = entries[at] >> CODE_BITS, POSTERIOR_OF_CODE[entries[at] & CODE_MASK]
-            skip += posterior * inserted[symbol]
             for k in range(states):
                 arrived[k] += posterior * heard[symbol, k]
         passing = np.int32(0)

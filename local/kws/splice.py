@@ -22,6 +22,7 @@ SLACK = 5
 # A pdf that was not kept is taken to be this far behind the last that was.
 UNKEPT_PENALTY = 1.0
 MAX_BOUNDARY_COST = 6.0
+FRAMES_IN_MEMORY = 1 << 20
 MEASURES = (
     "gain", "start_boundary", "end_boundary", "inner_boundary", "rival_cost", "rival_doubt", "fit", "worst_phone",
     "first_phone", "last_phone", "frames",
@@ -44,22 +45,37 @@ def state_pdfs(spelt: Sequence[Spelling], pdfs: NDArray[np.int32]) -> tuple[Ints
     return np.array([pdf for state in states for pdf in state], np.int64), np.cumsum([0, *map(len, states)])
 
 
-def splice(candidates: Matches, offsets: Ints, states: tuple[Ints, Ints], frames: Batch, rival: Batch) -> Reals:
-    """A row of MEASURES for each candidate. `offsets` are the patterns'."""
+def splice(
+    candidates: Matches, offsets: Ints, states: tuple[Ints, Ints], frames: Batch, rivals: Sequence[Batch]
+) -> Reals:
+    """For each rival decode, a row of MEASURES for each candidate. `offsets` are the patterns'."""
     row = frames.utterance_at((candidates.start + candidates.end) // 2)
     first = frames["first_frames"][row]
     stop = first + np.ceil(frames["durations"][row] / frames.frame_seconds - 0.8).astype(np.int64)
     low, high = np.maximum(candidates.start - SLACK, first), np.minimum(candidates.end + SLACK, stop)
-    stored = frames["best_pdfs"], frames["deficits"], rival["track"]
-    high, measures = np.maximum(high, low + 1), np.zeros((len(row), len(MEASURES)))
+    high, measures = np.maximum(high, low + 1), np.zeros((len(rivals), len(row), len(MEASURES)))
     length, phones = (high - low).max(initial=0), np.diff(offsets).max(initial=0)
-    work = np.empty((length, 2 * phones)), np.empty(length), np.empty(phones), np.empty((length, phones), np.bool_)
-    _splice(*candidates[:3], low, high, offsets, *states, *stored, np.full(1 << 16, 255, np.uint8), *work, measures)
+    work = (
+        np.empty((length, 2 * phones)),
+        np.empty((len(rivals), length)),
+        np.empty(phones),
+        np.empty((length, phones), np.bool_),
+    )
+    stored, unkept = (frames["best_pdfs"], frames["deficits"]), np.full(1 << 16, 255, np.uint8)
+    for stretch in set((low // FRAMES_IN_MEMORY).tolist()):
+        rows = np.flatnonzero(low // FRAMES_IN_MEMORY == stretch)
+        # Each window begins a frame early, for the boundary before its first.
+        windows = np.minimum(low[rows, None] + np.arange(-1, length), len(rivals[0]["track"]) - 1)
+        tracks = np.stack([rival["track"].take(windows, axis=0) for rival in rivals], axis=1)
+        _splice(rows, *candidates[:3], low, high, offsets, *states, *stored, tracks, unkept, *work, measures)
+        frames.release("best_pdfs")
+        frames.release("deficits")
     return measures
 
 
 @kernel
 def _splice(
+    rows: Ints,
     patterns: Ints,
     starts: Ints,
     ends: Ints,
@@ -70,31 +86,37 @@ def _splice(
     pdf_offsets: Ints,
     best_pdfs: NDArray[np.uint16],
     deficits: NDArray[np.uint8],
-    track: NDArray[np.uint8],
+    tracks: NDArray[np.uint8],
     stored: NDArray[np.uint8],
     fit: Reals,
-    rival: Reals,
+    rivals: Reals,
     score: Reals,
     enters: NDArray[np.bool_],
     measures: Reals,
 ) -> None:
-    for row in range(len(patterns)):
+    for turn in range(len(rows)):
+        row = rows[turn]
         pattern, low, length = patterns[row], lows[row], highs[row] - lows[row]
         first_state, phones = 2 * offsets[pattern], offsets[pattern + 1] - offsets[pattern]
         for t in range(length):
             for k in range(best_pdfs.shape[1]):
                 stored[best_pdfs[low + t, k]] = deficits[low + t, k]
             floor = -(deficits[low + t, -1] / DEFICIT_STEPS_PER_NAT) - UNKEPT_PENALTY
-            pdf = track[low + t, PDF_LOW] + 256 * track[low + t, PDF_HIGH]
-            rival[t] = max(-(stored[pdf] / DEFICIT_STEPS_PER_NAT), floor)
+            for n in range(len(rivals)):
+                pdf = tracks[turn, n, t + 1, PDF_LOW] + 256 * tracks[turn, n, t + 1, PDF_HIGH]
+                rivals[n, t] = max(-(stored[pdf] / DEFICIT_STEPS_PER_NAT), floor)
             for state in range(2 * phones):
-                fit[t, state] = floor
+                least = np.uint8(255)
                 for at in range(pdf_offsets[first_state + state], pdf_offsets[first_state + state + 1]):
-                    fit[t, state] = max(fit[t, state], -(stored[pdfs[at]] / DEFICIT_STEPS_PER_NAT))
+                    least = min(least, stored[pdfs[at]])
+                fit[t, state] = max(floor, -(least / DEFICIT_STEPS_PER_NAT))
             for k in range(best_pdfs.shape[1]):
                 stored[best_pdfs[low + t, k]] = 255
         start, end = starts[row] - low, ends[row] - low
-        _measure(fit, rival, track[low - 1 : low + length], start, end, score[:phones], enters, measures[row])
+        for n in range(len(rivals)):
+            _measure(
+                fit, rivals[n], tracks[turn, n][: length + 1], start, end, score[:phones], enters, measures[n, row]
+            )
 
 
 def _measure(

@@ -6,6 +6,7 @@ indexes of several decodes of the same audio line up.
 
 import hashlib
 import math
+import mmap
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -77,6 +78,10 @@ class Batch:
                 raise UserError(f"{self.folder / name}.npy is damaged ({error}): index this audio again") from None
         return self._arrays[name]
 
+    def release(self, name: str) -> None:
+        """Unmap the pages that have been read, which would otherwise count as the process's memory."""
+        self[name].base.base.madvise(mmap.MADV_DONTNEED)  # type: ignore[union-attr]
+
     def network(self, level: str) -> Network:
         """`level` is units or phones."""
         return Network(*(self[f"{level}.{name}"] for name in Network._fields))
@@ -98,7 +103,8 @@ class Batch:
             np.ceil(1000 * (self["offsets"][row] + np.clip((t - first) * self.frame_seconds, 0, last)) - 1e-6) / 1000
             for t in (starts, ends)
         )
-        columns = begin.tolist(), end.tolist(), scores.tolist(), self["channels"][row].tolist()
+        # Rounding up from just below zero gives minus zero.
+        columns = abs(begin).tolist(), abs(end).tolist(), scores.tolist(), self["channels"][row].tolist()
         return list(map(Hit, queries, map(bytes.decode, self["recordings"][row]), *columns))
 
 

@@ -32,8 +32,8 @@ search_units() { main_units "$1" && other_segmenters "$1"; }
 # best_graphs LANG: prints the graphs whose indexes the system best searches. Words come first.
 best_graphs() { echo "$(richest_text "$1")" phone syllable morfessor; }
 
-# plan_search_lang LANG UNIT: makes lang_UNIT, later. Morphs share their graph with the whole words, as in the paper.
-plan_search_lang() {
+# search_lang LANG UNIT: makes lang_UNIT, later. Morphs share their graph with the whole words, as in the paper.
+search_lang() {
   local home=data/$1 method=${2#closed_} text=closed words whole_words segmenter
   if [ "$method" = "$2" ]; then text=$(richest_text "$1"); fi
   words=$home/lm_$text/vocab.txt whole_words=$home/lm_$text/vocab.txt
@@ -53,12 +53,10 @@ plan_search_lang() {
   later steps/lang/lang.py --cmd "$train_cmd" --lm "$home/lm_$2" data/multi/phones "$home/units_$2" "$home/lang_$2"
 }
 
-search_lang() { plan_search_lang "$@" && run_waiting; }
-
 # search_graphs LANG: makes the graph of every unit.
 search_graphs() {
   local unit
-  for unit in $(search_units "$1"); do plan_search_lang "$1" "$unit"; done
+  for unit in $(search_units "$1"); do search_lang "$1" "$unit"; done
   run_waiting
   for unit in $(search_units "$1"); do make_graph tree "$1" "$unit"; done
 }

@@ -1,15 +1,20 @@
 """Indexing and exact search against Kaldi's, on the same phone lattices; and search over 100 hours.
 
 The lattices are Kaldi's own decode of simulated network outputs. Both sides get them scaled and word-aligned, run as
-fresh processes, and are measured in CPU time. Our kernels have been compiled beforehand. Starting Python and Numba
-takes most of our search time, so on less audio than this kws-search is the quicker.
+fresh processes, and are measured in CPU time. Our kernels have been compiled beforehand.
+
+`python -m tests.bench.keyword_search WORK LANG OUT` times the system `best` of a finished recipe, with all its indexes
+and its frames, on 100 hours of its test audio, tiled. That needs 4.5 GB in OUT for a while.
 """
 
 import os
+import random
 import shlex
+import shutil
 import subprocess
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +22,7 @@ from typing import NamedTuple
 import numpy as np
 
 from local.kws.index import index
+from local.kws.keywords import read_keywords
 from local.kws.network import concatenate
 from local.kws.prepare import prepare
 from local.kws.store import Index, network_arrays, save_arrays
@@ -25,9 +31,10 @@ from steps.decoding.lattices import Weights
 from steps.lang.symbols import read_symbols
 from tests.bench.comparison import Comparison
 from tests.local.kws.toy_speech import LANG, ToySpeech
+from utils.cli import run_command
 from utils.files import ROOT, write_lines
 
-UTTERANCES, KEYWORDS, HOURS = 800, 1000, 100
+UTTERANCES, FEW_UTTERANCES, KEYWORDS, HOURS = 800, 100, 1000, 100
 STEPS = shlex.quote(str(ROOT / "local/kws"))
 
 
@@ -55,10 +62,10 @@ def size_of(folder):
 
 
 @cache
-def both_indexes(parent):
-    folder = parent.absolute() / "keyword_search"
+def both_indexes(parent, utterances=UTTERANCES):
+    folder = parent.absolute() / f"keyword_search.{utterances}"
     speech = ToySpeech(folder, words=3000, sentences=1500, noise=2.0)
-    recordings = speech.record("data", [speech.sentence() for _ in range(UTTERANCES)])
+    recordings = speech.record("data", [speech.sentence() for _ in range(utterances)])
     decode = speech.decode(recordings, speech.graph("phone", list, 4), lattice_beam=8, nj=1)
     prepare(speech.train, recordings.data, folder / "task", lang=LANG, alignment=recordings.alignment)
     keywords = [word for word in speech.words if len(word) >= 5][:KEYWORDS]
@@ -93,7 +100,7 @@ def kws_index(out):
     return Comparison("lattice-to-kws-index and kws-index-union", kaldi.cpu, ours, note)
 
 
-def tile(source, model, out):
+def tile(source, out):
     """An index of the same lattices again and again, in one batch."""
     small = Index.open(source)
     (batch,), copies = small.batches, round(HOURS * 3600 / small.seconds + 0.5)
@@ -103,33 +110,79 @@ def tile(source, model, out):
         arrays[name] = np.array([b"%d-%s" % (copy, each) for copy in range(copies) for each in batch[name]])
     firsts = [batch["first_frames"][:-1] + copy * length for copy in range(copies)]
     save_arrays(out / "new", arrays | {"first_frames": np.append(firsts, copies * length)})
-    save_arrays(out / "new", {"track": np.tile(batch["track"], (copies, 1))})
-    for level in ("units", "phones"):
+    for name in ("track", "best_pdfs", "deficits"):
+        if (batch.folder / f"{name}.npy").exists():
+            # Written piece by piece: a child's peak memory starts from its parent's.
+            header = np.lib.format.header_data_from_array_1_0(batch[name])
+            with (out / f"new/{name}.npy").open("wb") as stream:
+                np.lib.format.write_array_header_1_0(stream, header | {"shape": (copies * length, header["shape"][1])})
+                stream.writelines([batch[name].data] * copies)
+    for level in ("units", "phones") if "units.txt" in small.tables else ():
         network = concatenate([batch.network(level).delayed(copy * length) for copy in range(copies)])
         save_arrays(out / "new", network_arrays(level, network))
     for name in small.tables:
         (out / name).write_bytes(small.table(name).read_bytes())
-    Index.create(out, small.frame_seconds, model, list(small.tables), out / "new")
+    replace(small, folder=out, batch_names=["new"]).save()
+
+
+EXACT = f"{STEPS}/search.py --lang {LANG} --lexicon lexicon"
+
+
+def both_searches(folder):
+    measure(folder, f"{EXACT} keyword index warm")
+    kaldi = "kws-search --frame-subsampling-factor=3 ark:kaldi.index ark,t:keywords.fsts ark,t:kaldi.hits"
+    return measure(folder, kaldi).cpu, measure(folder, f"{EXACT} keywords index found").cpu
+
+
+def one_and_many(folder, kind, command):
+    """`command` has {} for the list. The first run compiles."""
+    _, one, many = (
+        measure(folder, f"{command.format(name)} {kind}.{run}")
+        for run, name in enumerate(("keyword", "keyword", "keywords"))
+    )
+    return f"{kind}: one keyword {one}, {len(read_keywords(folder / 'keywords').keywords)} keywords {many}"
 
 
 def kws_search(out):
     folder, *_ = both_indexes(out.parent)
-    exact = f"{STEPS}/search.py --lang {LANG} --lexicon lexicon"
-    measure(folder, f"{exact} keyword index warm")
-    kaldi = measure(
-        folder, "kws-search --frame-subsampling-factor=3 ark:kaldi.index ark,t:keywords.fsts ark,t:kaldi.hits"
-    )
-    ours = measure(folder, f"{exact} keywords index found")
-
-    tile(folder / "index", folder / "model", folder / "large")
+    seconds = both_searches(folder)
+    tile(folder / "index", folder / "large")
     train(folder / "task", folder / "lexicon", [folder / "index"], folder / "detector")
-    notes = [f"{KEYWORDS} keywords; {HOURS} h take {size_of(folder / 'large') / 1e6:.0f} MB"]
-    for kind, command in (("exact", exact), ("fuzzy", f"{STEPS}/detect.py detector")):
-        one, many = (measure(folder, f"{command} {name} large {kind}.{name}") for name in ("keyword", "keywords"))
-        notes.append(f"{kind}: one keyword {one}, {KEYWORDS} keywords {many}")
-    for path in (folder / "large").glob("batch.*/*"):
-        path.unlink()
-    return Comparison("kws-search", kaldi.cpu, ours.cpu, "; ".join(notes))
+    notes = [
+        f"{KEYWORDS} keywords; {HOURS} h take {size_of(folder / 'large') / 1e6:.0f} MB",
+        one_and_many(folder, "exact", f"{EXACT} {{}} large"),
+        one_and_many(folder, "fuzzy", f"{STEPS}/detect.py detector {{}} large"),
+    ]
+    shutil.rmtree(folder / "large")
+    return Comparison("kws-search", *seconds, "; ".join(notes))
 
 
-BENCHMARKS: dict[str, Callable[[Path], Comparison]] = {"kws_index": kws_index, "kws_search": kws_search}
+def kws_search_short(out):
+    folder, *_ = both_indexes(out.parent, FEW_UTTERANCES)
+    note = f"{KEYWORDS} keywords in {Index.open(folder / 'index').seconds / 60:.0f} min"
+    return Comparison("kws-search", *both_searches(folder), note)
+
+
+def whole_detector(work: Path, lang: str, out: Path, *, keywords: int = KEYWORDS) -> None:
+    """Time the system `best` of a finished recipe on 100 hours of its test audio, tiled."""
+    home = work.absolute() / "exp/kws" / lang
+    graphs = ["open" if (home / "test/index/open").exists() else "closed", "phone", "syllable", "morfessor"]
+    for name in ["frames", *(f"index/{graph}" for graph in graphs)]:
+        tile(home / "test" / name, out / "large" / Path(name).name)
+    words = [keyword.text for keyword in read_keywords(home / "test/task").keywords]
+    words = random.Random(0).sample(words, min(keywords, len(words)))
+    write_lines(out / "keywords", words)
+    write_lines(out / "keyword", words[:1])
+    detector, indexes = shlex.quote(str(home / "models/best")), " ".join(f"large/{graph}" for graph in graphs)
+    print(one_and_many(out, "best", f"{STEPS}/detect.py --frames large/frames {detector} {{}} {indexes}"))
+    shutil.rmtree(out / "large")
+
+
+BENCHMARKS: dict[str, Callable[[Path], Comparison]] = {
+    "kws_index": kws_index,
+    "kws_search": kws_search,
+    "kws_search_short": kws_search_short,
+}
+
+if __name__ == "__main__":
+    run_command(whole_detector)

@@ -8,14 +8,16 @@ import pytest
 
 from local.fusion.hits import THRESHOLD, read_hits
 from local.kws.detect import detect
+from local.kws.detector import decide
 from local.kws.evaluate import evaluate
 from local.kws.extend import extend
 from local.kws.index import index
 from local.kws.keywords import read_keywords
-from local.kws.nist import read_rttm
+from local.kws.nist import read_ecf, read_rttm, write_ecf, write_rttm
 from local.kws.prepare import prepare
 from local.kws.search import search
 from local.kws.train import train
+from tests.bench.audio_length import at_each_length, chances, heard
 from tests.local.kws.toy_speech import LANG, SEGMENT_OFFSET
 from utils import results
 from utils.errors import UserError
@@ -59,6 +61,36 @@ def test_the_detector_finds_unseen_words_better_than_exact_search(toy, detector,
     assert best["oov", "atwv"] > max(0.8, exact["oov", "mtwv"])
     assert best["iv", "atwv"] > 0.85
     assert best["all", "false_alarms_per_unsaid_word"] < 0.2
+
+
+def test_unseen_words_are_found_when_dev_has_none(toy, tmp_path):
+    known = {word for sentence in toy.speech.sentences for word in sentence}
+    words = read_rttm(toy.dev.task / "rttm")
+    with_unseen = {x.recording for x in words if x.word not in known}
+    assert with_unseen
+    task = shutil.copytree(toy.dev.task, tmp_path / "task")
+    write_rttm(task / "rttm", [x for x in words if x.recording not in with_unseen])
+    write_ecf(task / "ecf.xml", [x for x in read_ecf(task / "ecf.xml") if x.recording not in with_unseen], LANG)
+    train(task, toy.speech.lexicon, list(toy.dev.indexes.values()), tmp_path / "detector", frames=toy.dev.frames)
+    detections(toy, tmp_path / "detector", toy.test.task, tmp_path / "hits")
+    assert figures(toy.test.task, tmp_path / "hits", tmp_path / "score")["oov", "atwv"] > 0.7
+
+
+def test_the_threshold_holds_on_shorter_and_longer_audio(toy, detector):
+    keywords = read_keywords(toy.test.task)
+    test, dev = (
+        heard(each.task, [chances(detector, keywords, each.indexes.values(), each.frames)])
+        for each in (toy.test, toy.dev)
+    )
+    rows = at_each_length(test, dev, keywords, lambda lists, seconds: decide(lists[0], seconds))
+    assert rows["among_dev"][0] > 40 * rows["parts"][0]
+    assert all(atwv > max(0.8, mtwv - 0.1) for _, atwv, mtwv in rows.values()), rows
+
+
+def test_hits_do_not_depend_on_how_many_frames_are_in_memory(toy, detector, tmp_path, monkeypatch):
+    whole = detections(toy, detector, toy.test.task, tmp_path / "whole")
+    monkeypatch.setattr("local.kws.splice.FRAMES_IN_MEMORY", 500)
+    assert detections(toy, detector, toy.test.task, tmp_path / "pieces") == whole
 
 
 def test_a_querys_hits_do_not_depend_on_the_other_queries(toy, detector, tmp_path):

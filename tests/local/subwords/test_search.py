@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from local.subwords import lattice, supervised
 from local.subwords.generator import _encode, train_generator
 from local.subwords.letters import cut, offsets
-from local.subwords.unigram import cheapest_covers
+from local.subwords.unigram import UnigramSegmenter, cheapest_covers
 
 words = st.text("abc", min_size=1, max_size=6)
 
@@ -79,3 +79,11 @@ def test_the_filter_fits_as_scikit_learn_does():
     labels = np.column_stack([first_wins, ~first_wins]).ravel()
     weights = supervised.fit_filter(sparse.csr_matrix(features), labels, np.full(200, 2), is_ranker=True)
     assert weights[2:] == pytest.approx(oracle.fit(features[::2] - features[1::2], first_wins).coef_[0, 2:], abs=0.01)
+
+
+@given(
+    st.text("abc", min_size=1), st.dictionaries(st.text("abc", min_size=1, max_size=3), st.integers(1, 4), min_size=1)
+)
+def test_the_best_segmentation_is_the_first_of_several(word, costs):
+    segmenter = UnigramSegmenter(costs)
+    assert segmenter.segment([word])[0] == segmenter.segment([word], 3)[0][:1]
