@@ -48,8 +48,8 @@ search_lang() {
   later local/subwords/units.py --counts "$words" --whole-words "$whole_words" \
     "$home/segmenter_$2" "$home/dict_$text" "$home/units_$2"
   # shellcheck disable=SC2046
-  later local/subwords/lm.py --dev "$home/dev/text" --graph-ngrams "$search_ngrams" --max-ngrams $((8 * search_ngrams)) \
-    "$home/units_$2" $(text_sources "$1" "$text") "$home/lm_$2"
+  later local/subwords/lm.py --dev "$home/dev/text" --graph-ngrams "$search_ngrams" \
+    --max-ngrams $((8 * search_ngrams)) "$home/units_$2" $(text_sources "$1" "$text") "$home/lm_$2"
   later steps/lang/lang.py --cmd "$train_cmd" --lm "$home/lm_$2" data/multi/phones "$home/units_$2" "$home/lang_$2"
 }
 
