@@ -8,18 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 
-from local.lid.evidence import FEATURES, LEAST_SHARE, Evidence
+from local.lid.evidence import FEATURES, Evidence
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 
 Array = NDArray[np.float64]
 
-MODEL_FORMAT = 1
-# With a small or an easy dev set, the model falls back on the pooled decode's vote.
-PRIOR_WEIGHTS = np.array([1.0] + [0.0] * len(FEATURES))
-SHARED_PENALTY, OWN_PENALTY = 0.5, 2.0
-# No feature is expected further than this many deviations from its mean.
-EXTREME = 4.0
+MODEL_FORMAT = 2
+# With a small or an easy dev set, the model falls back on the first two features, which are log probabilities already.
+PRIOR_WEIGHTS = np.array([1.0, 3.5] + [0.0] * (len(FEATURES) - 1))
+SHARED_PENALTY, OWN_PENALTY = 2.0, 8.0
+# The likelihood counts in tens of nats for each second of speech, behind the best system's, and only so far behind.
+LIKELIHOOD, LIKELIHOOD_UNIT, FURTHEST_BEHIND = FEATURES.index("likelihood"), 10.0, 2.0
 
 
 def _table(evidence: Evidence, utterances: Sequence[str]) -> tuple[Array, NDArray[np.bool_]]:
@@ -28,8 +28,18 @@ def _table(evidence: Evidence, utterances: Sequence[str]) -> tuple[Array, NDArra
     return values, np.array([[lang in evidence.shortlists[u] for lang in evidence.langs] for u in utterances])
 
 
-def _standardised(values: Array, means: Array, deviations: Array) -> Array:
-    return np.concatenate([(values - means) / deviations, np.ones((*values.shape[:2], 1))], axis=2)
+def _standardised(values: Array, listed: NDArray[np.bool_], means: Array, deviations: Array) -> Array:
+    scaled = (values - means) / deviations
+    best = scaled[..., LIKELIHOOD].max(axis=1, where=listed, initial=-np.inf, keepdims=True)
+    scaled[..., LIKELIHOOD] = np.maximum(scaled[..., LIKELIHOOD] - best, -FURTHEST_BEHIND)
+    return np.concatenate([scaled, np.ones((*values.shape[:2], 1))], axis=2)
+
+
+def _likelihood_offsets(likelihoods: Array, truth: NDArray[np.bool_]) -> Array:
+    """Some networks and LMs score all speech higher. Without these, each of two systems leads as far on its own."""
+    gaps = np.array([np.median(likelihoods[own] - likelihoods[own][:, [n]], axis=0) for n, own in enumerate(truth.T)])
+    offsets: Array = (gaps - gaps.T).mean(axis=0) / 2
+    return offsets
 
 
 def _log_posteriors(inputs: Array, listed: NDArray[np.bool_], weights: Array) -> Array:
@@ -50,18 +60,11 @@ class Calibration:
         if evidence.langs != self.langs:
             raise UserError(f"the language ID model is for --langs {' '.join(self.langs)!r}")
         values, listed = _table(evidence, utterances)
-        posteriors = np.exp(_log_posteriors(_standardised(values, self.means, self.deviations), listed, self.weights))
+        inputs = _standardised(values, listed, self.means, self.deviations)
+        posteriors = np.exp(_log_posteriors(inputs, listed, self.weights))
         # Silence says nothing about its language.
         posteriors[[not evidence.speech_seconds[u] for u in utterances]] = 1 / len(self.langs)
         return posteriors
-
-    def contenders(self, shares: Mapping[str, float], listed: Sequence[str]) -> list[str]:
-        """The listed languages that their own decodes could still make the likeliest, given the pooled one."""
-        rows = [self.langs.index(lang) for lang in listed]
-        weights = self.weights[rows]
-        known = weights[:, 0] * np.log([shares[lang] + LEAST_SHARE for lang in listed]) + weights[:, -1]
-        swing = EXTREME * np.abs(weights[:, 1:-1]).sum(axis=1)
-        return [lang for lang, best in zip(listed, known + swing, strict=True) if best >= (known - swing).max()]
 
     @classmethod
     def fit(cls, evidence: Evidence, languages: Mapping[str, str]) -> "Calibration":
@@ -74,9 +77,13 @@ class Calibration:
         truth = np.array([[lang == languages[u] for lang in evidence.langs] for u in utterances])
         means = (values * truth[..., None]).sum(axis=0) / truth.sum(axis=0)[:, None]
         deviations = values.std(axis=(0, 1)) + 1e-3
-        # The pooled share is a log probability already.
         means[:, 0], deviations[0] = 0, 1
-        inputs, listed = _standardised(values, means, deviations), listed | truth
+        means[:, LIKELIHOOD], deviations[LIKELIHOOD] = (
+            _likelihood_offsets(values[..., LIKELIHOOD], truth),
+            LIKELIHOOD_UNIT,
+        )
+        listed |= truth
+        inputs = _standardised(values, listed, means, deviations)
         penalties = np.array([SHARED_PENALTY] + [OWN_PENALTY] * len(evidence.langs))[:, None]
 
         def weights_of(offsets: Array) -> Array:

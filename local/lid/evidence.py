@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from steps.acoustics.settings import FRAME_SECONDS
-from steps.decoding.hypotheses import read_tokens
+from steps.decoding.hypotheses import read_likelihoods, read_tokens
 from utils.ctm import TimedWord
 from utils.datadir import read_table
 from utils.files import read_versioned
@@ -14,7 +14,9 @@ from utils.words import NON_WORDS, pair_with_languages
 
 FIRST_PASS_FORMAT = 1
 LEAST_SHARE = 1e-3
-FEATURES = ("pooled_share", "confidence", "timed_confidence", "doubt", "speech_share", "tokens_a_second")
+FEATURES = ("pooled_share", "likelihood", "confidence", "timed_confidence", "doubt", "speech_share", "tokens_a_second")
+# The log-likelihood of a system that has no lattice.
+HOPELESS = -1e6
 
 
 def spoken(tokens: Sequence[TimedWord]) -> list[TimedWord]:
@@ -29,20 +31,22 @@ def mean_confidence(tokens: Sequence[TimedWord]) -> float:
 
 @dataclass(frozen=True)
 class Evidence:
-    """`shares` and `shortlists` come from the pooled decode, and `tokens` from each language's own."""
+    """`shares` and `shortlists` come from the pooled decode, and the rest from each language's own."""
 
     langs: list[str]
     speech_seconds: dict[str, float]
     shares: dict[str, dict[str, float]]
     shortlists: dict[str, list[str]]
     tokens: dict[str, dict[str, list[TimedWord]]]
+    likelihoods: dict[str, dict[str, float]]
 
     @classmethod
     def load(cls, data: Path, first_pass: Path, passes: Sequence[Path], langs: str) -> "Evidence":
         speech = {u: int(frames) * FRAME_SECONDS for u, frames in read_table(data / "utt2speech_frames").items()}
         pooled = read_versioned(first_pass / "first_pass.json", FIRST_PASS_FORMAT)
         tokens = {lang: read_tokens(folder) for lang, folder in pair_with_languages(langs, passes)}
-        return cls(list(tokens), speech, pooled["shares"], pooled["shortlists"], tokens)
+        likelihoods = {lang: read_likelihoods(folder) for lang, folder in pair_with_languages(langs, passes)}
+        return cls(list(tokens), speech, pooled["shares"], pooled["shortlists"], tokens, likelihoods)
 
     def said(self, utterance: str, lang: str) -> list[TimedWord]:
         return self.tokens[lang].get(utterance, [])
@@ -53,6 +57,7 @@ class Evidence:
         seconds = sum(word.end - word.start for word in words)
         return [
             math.log(self.shares[utterance][lang] + LEAST_SHARE),
+            self.likelihoods[lang].get(utterance, HOPELESS) / speech,
             mean_confidence(words),
             sum(word.confidence * (word.end - word.start) for word in words) / max(seconds, 0.1),
             math.sqrt(sum(-math.log(max(word.confidence, 0.01)) for word in words)),

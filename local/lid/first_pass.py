@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -8,16 +9,21 @@ from steps.best_words import best_words
 from steps.decoding.hypotheses import read_tokens
 from steps.decoding.lattices import Decode, Weights
 from utils.datadir import FeatureData, read_table
-from utils.files import numbered_lines, write_lines, write_versioned
+from utils.files import numbered_lines, read_versioned, write_lines, write_versioned
 from utils.jobs import Jobs, q
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, Output, scratch, step
 from utils.words import untag
 
 # A decode of garbage drops the right language as easily as any other, so only a sure one rules languages out.
-SURE_CONFIDENCE = 0.7
+SURE_CONFIDENCE = 0.6
 # Lattice posteriors are too sure of themselves.
 FLATTENING = 0.5
+# Two languages are confusable if more than this share of their dev utterances would lose the right one to the other.
+CHANCE_CONFUSIONS = 0.005
+CONFUSABLE_FILE, CONFUSABLE_FORMAT = "confusable.json", 1
+
+Shares = Mapping[str, float]
 
 
 def expected_frames(decode: Decode, weights: Weights, jobs: Jobs) -> dict[str, dict[str, float]]:
@@ -39,7 +45,24 @@ def expected_frames(decode: Decode, weights: Weights, jobs: Jobs) -> dict[str, d
     return frames
 
 
-@step()
+def leader(shares: Shares) -> str:
+    return max(shares, key=shares.__getitem__)
+
+
+def confusable_pairs(sure: Mapping[str, Shares], truth: Mapping[str, str]) -> list[list[str]]:
+    """The pooled search drops a language within a few words, which is too early for close relatives."""
+    sizes = Counter(truth.values())
+    wrong = (u for u in sure if sure[u].get(truth[u], 1) < LEAST_SHARE)
+    counts = Counter(tuple(sorted([truth[u], leader(sure[u])])) for u in wrong)
+    return sorted([a, b] for (a, b), count in counts.items() if count > CHANCE_CONFUSIONS * (sizes[a] + sizes[b]))
+
+
+def shortlist(shares: Shares, confusable: list[list[str]]) -> list[str]:
+    """What a sure decode leaves."""
+    return [lang for lang in shares if shares[lang] >= LEAST_SHARE or sorted([lang, leader(shares)]) in confusable]
+
+
+@step(version=2)
 def first_pass(
     data: FeatureData,
     lattices: Path,
@@ -47,6 +70,7 @@ def first_pass(
     out: Output,
     *,
     langs: str,
+    dev: Annotated[Path, Reads(CONFUSABLE_FILE)] | None = None,
     cmd: Cmd = LOCAL,
 ) -> str:
     """Read each language's share from a pooled decode, and list in shortlist.<lang> the utterances it may have.
@@ -54,6 +78,7 @@ def first_pass(
     lattices: a decode with the pooled LM
     weights: the output of steps/tune.py for it
     langs: the languages, separated by spaces
+    dev: this step's output for the dev set; without it, DATA is the dev set, and shows which languages are confusable
     """
     best_words(data, lattices, weights, out / "words", cmd=cmd)
     tokens, frames = (
@@ -61,12 +86,17 @@ def first_pass(
         expected_frames(Decode.load(lattices), Weights.load(weights), Jobs(cmd, out)),
     )
     codes = langs.split()
-    shares, shortlists = {}, {}
+    shares = {}
     for utterance in read_table(data / "utt2spk"):
         total = sum(frames[utterance][lang] for lang in codes) if utterance in tokens else 0
         shares[utterance] = {lang: frames[utterance][lang] / total if total else 1 / len(codes) for lang in codes}
-        is_sure = mean_confidence(tokens.get(utterance, [])) >= SURE_CONFIDENCE
-        shortlists[utterance] = [lang for lang in codes if not is_sure or shares[utterance][lang] >= LEAST_SHARE]
+    sure = {u: shares[u] for u in shares if mean_confidence(tokens.get(u, [])) >= SURE_CONFIDENCE}
+    if dev:
+        confusable = read_versioned(dev / CONFUSABLE_FILE, CONFUSABLE_FORMAT)["pairs"]
+    else:
+        confusable = confusable_pairs(sure, read_table(data / "utt2lang"))
+        write_versioned(out / CONFUSABLE_FILE, CONFUSABLE_FORMAT, {"pairs": confusable})
+    shortlists = {u: shortlist(sure[u], confusable) if u in sure else codes for u in shares}
     write_versioned(out / "first_pass.json", FIRST_PASS_FORMAT, {"shares": shares, "shortlists": shortlists})
     for lang in codes:
         # An empty list would leave the language's decode with no job.

@@ -6,9 +6,9 @@ from utils.datadir import WholeData, read_table
 from utils.step import Output, step
 
 
-@step()
+@step(version=2)
 def train_lid(data: WholeData, first_pass: Path, passes: list[Path], out: Output, *, langs: str) -> None:
-    """Learn on a pooled dev set how to weigh confidences, speech share and the pooled decode's words.
+    """Learn on a pooled dev set how to weigh confidences, likelihoods, speech share and the pooled decode's words.
 
     first_pass: the output of first_pass.py
     passes: each language's system's words for the whole set, from steps/best_words.py

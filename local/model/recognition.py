@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from local.fusion.lattices import combine_lattices
-from local.lid.calibration import Calibration
 from local.lid.evidence import Evidence
 from local.lid.first_pass import first_pass
 from local.lid.identify import language_scores
@@ -14,7 +13,7 @@ from local.model.batch import Batch
 from local.model.folder import MULTILINGUAL
 from local.model.recordings import Segment
 from steps.best_words import best_words
-from steps.decoding.hypotheses import read_tokens
+from steps.decoding.hypotheses import read_likelihoods, read_tokens
 from steps.lm.rescore import rescore
 from steps.lm.rescore_neural import rescore_neural
 from utils.ctm import TimedWord, join_units
@@ -45,30 +44,29 @@ def _refined(batch: Batch, lang: str, keys: Sequence[str]) -> Path:
     return lattices
 
 
-def _tokens(batch: Batch, lang: str, keys: Sequence[str]) -> dict[str, list[TimedWord]]:
-    if not keys:
-        return {}
-    best_words.once(batch.data, _refined(batch, lang, keys), batch.model.of(lang), words := batch.new_folder())
-    return read_tokens(words)
+def _language_pass(batch: Batch, lang: str, evidence: Evidence) -> None:
+    """Adds what the language's system makes of the segments that may be in it."""
+    evidence.tokens[lang], evidence.likelihoods[lang] = {}, {}
+    if keys := [key for key in batch.keys if lang in evidence.shortlists[key]]:
+        best_words.once(batch.data, _refined(batch, lang, keys), batch.model.of(lang), words := batch.new_folder())
+        evidence.tokens[lang], evidence.likelihoods[lang] = read_tokens(words), read_likelihoods(words)
 
 
 def _first_pass(batch: Batch, langs: list[str]) -> Evidence:
     """Only the calibrated method has a pooled decode, which rules languages out."""
     model, lid = batch.model, batch.model.folder / "lid"
     if len(langs) == 1 or model.lid == "mbr":
-        return Evidence(langs, dict.fromkeys(batch.keys, 0.0), {}, dict.fromkeys(batch.keys, langs), {})
+        return Evidence(langs, dict.fromkeys(batch.keys, 0.0), {}, dict.fromkeys(batch.keys, langs), {}, {})
     pooled = batch.decode(MULTILINGUAL, lid / "graph", model.beams, batch.keys)
-    first_pass.once(batch.data, pooled.folder, lid, out := batch.new_folder(), langs=" ".join(langs))
-    evidence, contenders = Evidence.load(batch.data, out, [], ""), Calibration.load(lid).contenders
-    shortlists = {key: contenders(evidence.shares[key], listed) for key, listed in evidence.shortlists.items()}
-    return replace(evidence, langs=langs, shortlists=shortlists)
+    first_pass.once(batch.data, pooled.folder, lid, out := batch.new_folder(), langs=" ".join(langs), dev=lid)
+    return replace(Evidence.load(batch.data, out, [], ""), langs=langs)
 
 
 def recognise(batch: Batch, langs: list[str]) -> list[Recognised]:
     """`langs` is one language, or all of the model's."""
     evidence = _first_pass(batch, langs)
     for lang in langs:
-        evidence.tokens[lang] = _tokens(batch, lang, [key for key in batch.keys if lang in evidence.shortlists[key]])
+        _language_pass(batch, lang, evidence)
     method = batch.model.lid if len(langs) > 1 else "mbr"
     results = []
     for segment, row in zip(

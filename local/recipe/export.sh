@@ -56,7 +56,7 @@ export_model() {
   if [ "$vectors" != none ]; then carry extractor "${source_extractor:-exp/speaker/$vectors/multi/extractor}"; fi
   if [ -e exp/chain/multi/encoder.json ]; then carry encoder exp/encoder; fi
   if [ "$lid" = calibrated ] && [ "$(wc -w <<<"$langs")" -gt 1 ]; then
-    carry lid exp/lid/model exp/lid/weights/pooled/weights.json
+    carry lid exp/lid/model exp/lid/weights/pooled/weights.json exp/lid/dev/pooled/confusable.json
     carry lid/graph exp/graph/tree/multi/pooled
   fi
   for lang in $langs; do

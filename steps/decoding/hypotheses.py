@@ -6,6 +6,8 @@ from pathlib import Path
 from utils.ctm import Placements, TimedWord, join_units, read_ctm, write_ctm
 from utils.datadir import read_table, write_table
 
+LIKELIHOODS = "likelihoods"
+
 
 def write_hypotheses(data: Path, tokens: Mapping[str, Sequence[TimedWord]], out: Path) -> None:
     """Every utterance gets a line."""
@@ -18,6 +20,11 @@ def write_hypotheses(data: Path, tokens: Mapping[str, Sequence[TimedWord]], out:
 
 def read_tokens(folder: Path) -> dict[str, list[TimedWord]]:
     return read_ctm([folder / "tokens.ctm"])
+
+
+def read_likelihoods(folder: Path) -> dict[str, float]:
+    """Only steps/best_words.py writes them."""
+    return {utterance: float(value) for utterance, value in read_table(folder / LIKELIHOODS).items()}
 
 
 def read_numbered_ctm(paths: Sequence[Path], tokens: Mapping[str, str]) -> dict[str, list[TimedWord]]:

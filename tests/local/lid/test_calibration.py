@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from local.lid.calibration import PRIOR_WEIGHTS, Calibration
+from local.lid.calibration import Calibration
 from local.lid.evidence import Evidence
+from local.lid.first_pass import confusable_pairs, shortlist
 from local.lid.identify import language_scores
 from utils.ctm import TimedWord
 
@@ -24,7 +25,8 @@ def invented_decodes(count, seed):
         "or": {u: words(10 if lang == "or" else 4, 0.92) for u, lang in truth.items()},
     }
     shares = {u: dict.fromkeys(LANGS, 0.5) for u in truth}
-    return Evidence(LANGS, dict.fromkeys(truth, 4.0), shares, dict.fromkeys(truth, LANGS), tokens), truth
+    likelihoods = {lang: dict.fromkeys(truth, 0.0) for lang in LANGS}
+    return Evidence(LANGS, dict.fromkeys(truth, 4.0), shares, dict.fromkeys(truth, LANGS), tokens, likelihoods), truth
 
 
 @pytest.fixture
@@ -51,11 +53,31 @@ def test_a_language_that_is_ruled_out_needs_no_decode_and_silence_gets_even_odds
     assert Calibration.load(model).posteriors(evidence, ["u000", "u001"]).tolist() == [[0, 1], [0.5, 0.5]]
 
 
-def test_a_rival_is_decoded_only_if_its_decode_could_make_it_win(model):
-    one_sided, even = {"hi": 1.0, "or": 0.0}, {"hi": 0.5, "or": 0.5}
-    learnt = Calibration.load(model)
-    assert learnt.contenders(one_sided, LANGS) == LANGS
-    voting = Calibration(LANGS, learnt.means, learnt.deviations, np.tile(PRIOR_WEIGHTS, (2, 1)) + 0.02)
-    assert voting.contenders(one_sided, LANGS) == ["hi"]
-    assert voting.contenders(even, LANGS) == LANGS
-    assert voting.contenders(one_sided, ["or"]) == ["or"]
+def test_the_likelihood_overrules_a_pooled_decode_that_dev_shows_to_be_unreliable():
+    def decodes(seed):
+        evidence, truth = invented_decodes(100, seed)
+        dice = np.random.default_rng(seed)
+        for utterance, lang in truth.items():
+            hindi = float((lang == "hi") == (dice.random() < 0.8))
+            evidence.shares[utterance] = {"hi": hindi, "or": 1 - hindi}
+            # Each utterance has a level of its own, and one network's scores are higher throughout.
+            level = dice.uniform(0, 500)
+            for each in LANGS:
+                evidence.tokens[each].clear()
+                evidence.likelihoods[each][utterance] = level + 60 * (each == lang) + 80 * (each == "or")
+        return evidence, truth
+
+    evidence, truth = decodes(1)
+    choices = Calibration.fit(*decodes(0)).posteriors(evidence, list(truth)).argmax(axis=1)
+    assert [LANGS[choice] for choice in choices] == list(truth.values())
+
+
+def test_only_languages_that_dev_did_not_confuse_rule_each_other_out():
+    def only(lang):
+        return {each: float(each == lang) for each in ("hi", "mr", "ta")}
+
+    truth = {f"{lang}{number}": lang for lang in ("hi", "mr", "ta") for number in range(200)}
+    # One mistake in 400 is chance.
+    found = truth | {"mr0": "hi", "mr1": "hi", "hi0": "mr", "ta0": "hi"}
+    pairs = confusable_pairs({utterance: only(lang) for utterance, lang in found.items()}, truth)
+    assert [shortlist(only(lang), pairs) for lang in ("hi", "mr", "ta")] == [["hi", "mr"], ["hi", "mr"], ["ta"]]
