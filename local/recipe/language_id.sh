@@ -24,10 +24,13 @@ refine() {
 
 # pooled_pass SET: the multilingual model with all languages' LMs at once. It says which languages are worth a decode.
 pooled_pass() {
-  local lattices=exp/decode/multi/$1/multi/pooled
+  local lattices=exp/decode/multi/$1/multi/pooled dev=exp/lid/dev/pooled
   decode multi "multi/$1" "${lattices%/*}" exp/graph/tree/multi/pooled
-  if [ "$1" = dev ]; then steps/tune.py --cmd "$decode_cmd" data/multi/dev "$lattices" exp/lid/weights/pooled; fi
-  local/lid/first_pass.py --cmd "$decode_cmd" --langs "$langs" \
+  if [ "$1" = dev ]; then
+    dev=
+    steps/tune.py --cmd "$decode_cmd" data/multi/dev "$lattices" exp/lid/weights/pooled
+  fi
+  local/lid/first_pass.py --cmd "$decode_cmd" --langs "$langs" --dev "$dev" \
     "data/multi/$1" "$lattices" exp/lid/weights/pooled "exp/lid/$1/pooled"
 }
 

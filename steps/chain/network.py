@@ -1,14 +1,13 @@
 """The description of a CNN-TDNNF network, from which come the nnet3 config, the PyTorch module and the export."""
 
 import math
-import tomllib
 import typing
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 from utils.errors import UserError
-from utils.files import ROOT, numbered_lines
+from utils.files import ROOT, read_toml
 
 NETWORK_FORMAT = 1
 NETWORKS = ROOT / "conf" / "nnet"
@@ -269,11 +268,8 @@ def network_file(name_or_path: str | Path) -> Path:
 
 def load_network(name_or_path: str | Path) -> Network:
     path = network_file(name_or_path)
-    lines = dict(numbered_lines(path))
+    content = read_toml(path, NETWORK_FORMAT)
     try:
-        content = tomllib.loads("\n".join(lines.get(number + 1, "") for number in range(max(lines, default=0))))
-        if (found := content.pop("format", NETWORK_FORMAT)) != NETWORK_FORMAT:
-            raise ValueError(f"it has format {found}, and this polyspot reads format {NETWORK_FORMAT}")
         return parse_network(content)
     except ValueError as error:
         raise UserError(f"{path}: {error}") from None

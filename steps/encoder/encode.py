@@ -35,7 +35,7 @@ def encode(
     require_space(out, 1.05 * width * sum(read_durations(data).values()) / FRAME_SECONDS, "the encoder's features")
     nj = write_originals(data, scratch(), nj)
     arguments = f"--use-gpu {use_gpu} {q(encoder)} {q(data)} {q(scratch())}/$JOB {q(out)}/feats.$JOB.ark"
-    Jobs(cmd, out).run("encode", f"python -m steps.encoder.encode_job {arguments}", nj, gpus=int(use_gpu), mem="6G")
+    Jobs(cmd, out).run("encode", f"python -m steps.encoder.encode_job {arguments}", nj, gpus=int(use_gpu), mem="8G")
     parts = (read_table(scratch() / f"{job}.scp") for job in range(1, nj + 1))
     write_table(out / "feats.scp", {key: value for part in parts for key, value in part.items()})
     info.save(out)
