@@ -14,6 +14,7 @@ train=  # PATH: the SOURCE to train on
 test=  # PATH: the SOURCE to score on
 dev=  # PATH: the SOURCE to tune on, if it is not to be held out from train
 from=  # PATH: a trained model to start from: an exported folder, or exp/chain/multi
+transfer_rate=  # the highest learning rate with --from, if not the network's own
 dictionary=  # PATH: a pronunciation dictionary
 lang_file=  # PATH: a description of the language, like those in conf/lang
 train_minutes=  # use only this much of the training data, drawn at random
@@ -38,6 +39,8 @@ adjust_settings() {
     done
     [[ $(realpath -- "$from")/ != "$(realpath -m -- "${work:-$recipe/work}")"/* ]] ||
       fail "this run would overwrite the model of --from: choose another --work"
+  elif [ -n "$transfer_rate" ]; then
+    fail "--transfer-rate needs --from"
   fi
   # The stages have uses of their own for the names lang and train.
   langs=$lang training_source=$train dictionaries=${dictionary:-$dictionaries}

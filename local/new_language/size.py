@@ -92,9 +92,12 @@ def size(
     said = [word for sentence in sentences_of(dev) for word in sentence]
     fitting = choose_network(hours, use_gpu)
     described = load_network(network or str(fitting.value))
-    choices = [] if transfer else [fitting, *choose_band(_sampled_rates(train))]
+    schedule = described.torch if engine == "torch" else described.nnet3
+    # Fine-tuning's lower rate leaves the layers too near the model's own languages.
+    rate = Choice("transfer_rate", schedule.learning_rate, "the network's own")
+    choices = [rate] if transfer else [fitting, *choose_band(_sampled_rates(train))]
     choices += [
-        choose_epochs(hours, (described.torch if engine == "torch" else described.nnet3).epochs),
+        choose_epochs(hours, schedule.epochs),
         choose_subwords(lang, known, said),
         choose_keyword_letters(set(said)),
     ]

@@ -6,10 +6,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
+from local.model.folder import MANIFEST, Model
 from steps.acoustics.settings import FeatureSettings
 from steps.chain.model_folder import NETWORK_FILE, ModelInfo
 from steps.chain.network import load_network
 from steps.chain.train import ReadsNetwork
+from steps.encoder.folder import ENCODER_FILE
 from steps.lang.symbols import NON_SPEECH_PHONES, read_phones
 from steps.speaker.extractor import EXTRACTOR_FILE, Extractor
 from utils.datadir import write_table
@@ -19,8 +21,7 @@ from utils.stamps import Reads
 from utils.step import Output, step
 
 MODEL_FILES = ("final.mdl", "tree", "phones.txt", "features.json", "model.json", NETWORK_FILE)
-EXPORTED_NETWORK, EXPORTED_EXTRACTOR = Path("chain/multi"), "extractor"
-READS = [str(folder / name) for folder in (Path(), EXPORTED_NETWORK) for name in (*MODEL_FILES, EXTRACTOR_FILE)]
+EXPORTED_EXTRACTOR = "extractor"
 
 
 def _band(features: FeatureSettings, out: Path) -> str:
@@ -32,9 +33,10 @@ def _band(features: FeatureSettings, out: Path) -> str:
     return str(out / "features.toml")
 
 
+# An exported model counts by its manifest, which holds a digest of its files.
 @step()
 def source_model(
-    model: Annotated[Path, Reads(*READS)], out: Output, *, network: Annotated[Path, ReadsNetwork()] | None = None
+    model: Annotated[Path, Reads(MANIFEST, *MODEL_FILES)], out: Output, *, network: Annotated[Path, ReadsNetwork()] | None = None
 ) -> str:
     """Copy a trained model's network, and write the settings that it dictates to OUT/settings.
 
@@ -43,13 +45,13 @@ def source_model(
     """
     from steps.chain.kaldi_model import read_arrays
 
-    chain = model / EXPORTED_NETWORK if (model / EXPORTED_NETWORK).is_dir() else model
+    chain = Model.load(model).chain() if (model / MANIFEST).exists() else model
     if missing := [name for name in MODEL_FILES if not (chain / name).is_file()]:
         raise UserError(
             f"{model} is not a trained model, since it has no {missing[0]}: name the folder that stage 13 exported "
             "(WORK/model), or a network's (WORK/exp/chain/multi)"
         )
-    if (chain / "encoder.json").exists():
+    if (chain / ENCODER_FILE).exists():
         raise UserError(f"{model} listens through a pretrained encoder: leave --from out, and give --encoder")
     info, features, own = ModelInfo.load(chain), FeatureSettings.load(chain), load_network(chain / NETWORK_FILE)
     if network and load_network(network).layers != own.layers:

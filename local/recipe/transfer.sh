@@ -38,4 +38,5 @@ size_settings() {
   local/new_language/size.py --lang "$1" --engine "$engine" --use-gpu "$use_gpu" "${options[@]}" \
     "data/$1/train" "data/$1/dev" "data/$1/size"
   adopt_settings "data/$1/size/settings"
+  if [ ${#transfer_options[@]} -gt 0 ]; then transfer_options+=(--learning-rate "$transfer_rate"); fi
 }
