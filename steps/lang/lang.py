@@ -116,7 +116,7 @@ def lang(
         if any(untag(token)[0] for token in tokens):
             _write_fst(scratch() / "one_language.fst", one_language_arcs(tokens), "ilabel")
             grammar += f" | fsttablecompose - {q(scratch())}/one_language.fst | fstarcsort"
-        Jobs(cmd, out).run("grammar", f"{grammar} >{q(out)}/G.fst")
+        Jobs(cmd, out).run("grammar", f"{grammar} >{q(out)}/G.fst", mem="4G")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import numbered_lines, write_lines
 from utils.language import TAGS, Language, load_language
+from utils.offload import as_job
 from utils.problems import Problems
 from utils.stamps import Reads
 from utils.step import LanguageCode, Output, say, step
@@ -31,6 +32,7 @@ def _transcripts(words: Path) -> Iterator[Path]:
 
 
 @step()
+@as_job(mem="4G")
 def words(
     words: Annotated[Path, Reads(also=_transcripts)],
     out: Output,
