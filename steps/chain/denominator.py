@@ -12,9 +12,9 @@ from utils.step import LOCAL, Cmd, Output, step
 from utils.words import untag
 
 TREE_FILES = ("tree", "0.trans_mdl", "phones.txt", "frame_subsampling_factor")
-# The phone LM is not smoothed. From little text, its trigrams allow hardly more than the training sentences, and the
-# network never learns to reject anything else. This is about eight hours of sentences that don't repeat.
-LETTERS_FOR_FOUR_GRAMS = 400_000
+# The phone LM is not smoothed, and from less text its trigrams allow little but the training sentences.
+# This is about half an hour of sentences that don't repeat.
+LETTERS_FOR_FOUR_GRAMS = 20_000
 FOUR_GRAM_HISTORIES = 500
 
 
@@ -46,7 +46,7 @@ def denominator(
 ) -> None:
     """Keep a pooled tree, and rebuild its denominator for part of its data, such as one language.
 
-    phone_order: the phone LM's order (default: 2 for a few hours of distinct sentences, and otherwise 4)
+    phone_order: the phone LM's order (default: 2 for a few hundred distinct sentences, and otherwise 4)
     """
     for name in TREE_FILES:
         shutil.copyfile(tree / name, out / name)

@@ -93,6 +93,7 @@ class TorchSchedule(Schedule):
     weight_decay: float
     batch_frames: int
     mask_scale: float = 1.0
+    distortion: bool = False
 
 
 @dataclass(frozen=True)
@@ -295,6 +296,10 @@ def _checked(kind: Any, value: Any, name: str) -> Any:
         if not isinstance(value, list):
             raise ValueError(f"{name} must be a list")
         return tuple(_checked(int, item, name) for item in value)
+    if kind is bool:
+        if not isinstance(value, bool):
+            raise ValueError(f"{name} takes true or false, not {value!r}")
+        return value
     if kind is int and (type(value) is not int or value < 1):
         raise ValueError(f"{name} takes whole numbers above 0, not {value!r}")
     if type(value) not in (int, float) or not 0 <= value < math.inf:

@@ -30,7 +30,7 @@ def tree(
 
     lattices: the output of steps/gmm/lattices.py for this data
     leaves: the most pdfs (default: sized to the data, 6,000 for hundreds of hours)
-    phone_order: the phone LM's order (default: 2 for a few hours of distinct sentences, and otherwise 4)
+    phone_order: the phone LM's order (default: 2 for a few hundred distinct sentences, and otherwise 4)
     """
     leaves = leaves or min(6000, round(270 * hours_of(Utterances.load(data)) ** 0.45))
     aligned = Split(lattices / "split", read_job_count(lattices))

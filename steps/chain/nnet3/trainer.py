@@ -10,8 +10,8 @@ from steps.chain.nnet3.examples import Examples, make_examples
 from steps.chain.task import Iteration, Task
 from utils.errors import UserError
 from utils.files import write_lines
-from utils.jobs import Jobs, q
-from utils.launch.machine import core_count, visible_gpus
+from utils.jobs import Jobs, is_local, job_count, q
+from utils.launch.gpus import visible_gpus
 from utils.progress import Progress
 from utils.step import say
 
@@ -118,8 +118,8 @@ def _default_workers(task: Task) -> int:
     """A resumed run keeps its workers, even on another machine, since they fix what an iteration is."""
     note = task.scratch / "workers"
     if not note.exists():
-        available = max(1, len(visible_gpus())) if task.use_gpu else core_count()
-        write_lines(note, [min(available, MOST_DEFAULT_WORKERS)])
+        gpus = len(visible_gpus()) if task.use_gpu and is_local(task.cmd) else None
+        write_lines(note, [job_count(gpus, MOST_DEFAULT_WORKERS)])
     return int(note.read_text())
 
 

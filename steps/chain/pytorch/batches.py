@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from steps.chain.network import MAX_MASKED_RUN, SUBSAMPLING, Network
+from steps.chain.pytorch.distortion import distorted
 from steps.chain.pytorch.lfmmi.numerator import Array
 from steps.chain.pytorch.packing import Floats, Indices, Packed, exact_padding, pack
 
@@ -78,6 +79,8 @@ def make_batch(
     ]
     shifts = random.integers(-1, 2, len(examples)).tolist()
     features = [example.features for example in examples]
+    if progress is not None and network.torch.distortion:
+        features = distorted(features, random)
     packed = pack(features, speakers, training_padding(network), shifts=shifts, min_rows=rows)
     mask = dropout = None
     settings = network.regulariser
