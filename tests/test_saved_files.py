@@ -8,6 +8,10 @@ import pytest
 
 from local.corpora.table import read_source_table
 from local.corpora.transcripts import reduce_tags
+from local.kws.keywords import read_keywords
+from local.kws.nist import Excerpt, Lexeme
+from local.kws.reference import Reference
+from local.subwords.wordlists import parse_entry
 from steps.acoustics.settings import FeatureSettings
 from steps.decoding.error_counts import Aligned, read_alignments, write_alignments
 from steps.lexicon.dictionary import read_dictionary
@@ -89,6 +93,9 @@ def test_other_brackets_keep_their_words():
         (counts, "den;12\u00a0345\nano;3", "input:1: .*no thousands separator"),
         (counts, 'count,word\n"12,345",den', "input:2: .*no thousands separator"),
         (counts, "den;12.345\nano;17", "input:1: is 12.345 a fraction, or thousands"),
+        (read_keywords, "1\tdobrý den\n2\tkočka", "several columns"),
+        (read_keywords, "KW-001 dobrý den\nKW-002 kočka", "several columns"),
+        (read_keywords, "dobrý den;checked\nkočka;new", "several columns"),
         (language, "\nname = “Czech”", "line 2.*straight quotes"),
         (language, 'name =\u00a0"Czech"', r"line 1.*\\xa0"),
         (FeatureSettings.from_toml, FEATURES.replace("40", '"40"'), "bins is '40'"),
@@ -108,6 +115,18 @@ def test_harmless_variants_give_the_right_value(saved):
     assert FeatureSettings.from_toml(saved(f'\ufeffformat = "1"\r\n{FEATURES}')) == FeatureSettings(16000, 40, 20, 7600)
     settings = language(saved(unicodedata.normalize("NFD", '[espeak_words]\n"Čaj" = "a"\n[espeak_letters]\n"ů" = "u"')))
     assert (settings.espeak_words, settings.espeak_letters) == ({"čaj": "a"}, {"ů": "u"})
+
+
+@pytest.mark.parametrize("line", ['"den","12"', "den;12;", "12,den", '"12";"den"'])
+def test_a_spreadsheets_word_list_keeps_its_counts(line):
+    assert parse_entry(line, "") == ("den", 12)
+
+
+def test_a_reference_with_decomposed_accents_holds_the_keyword(saved):
+    words = unicodedata.normalize("NFD", "dobrý večer").split()
+    lexemes = [Lexeme("a", 1, at, at + 1, word) for at, word in enumerate(words)]
+    reference = Reference([Excerpt("a", 1, 0, 9)], lexemes, read_keywords(saved("dobrý večer\nano, pane")))
+    assert reference.counts == {"dobrý večer": 1}
 
 
 def test_the_longest_utterance_can_be_read_back(tmp_path):

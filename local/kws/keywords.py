@@ -1,8 +1,10 @@
 """Keyword lists: NIST's kwlist, or plain text with a word or a phrase on each line."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -17,6 +19,8 @@ KWLIST_FILE = "kwlist.xml"
 MAX_KEYWORDS = 100_000
 MAX_KEYWORD_CHARACTERS = 200
 OOV_ATTRIBUTE = "oov_count"
+# A second cell, or an id before the keyword, as in Kaldi's lists.
+_COLUMNS = re.compile(r"[^\s;,] *[\t;,] *[^\s;,]|^KW\S*\d\s+\S")
 
 
 class Keyword(NamedTuple):
@@ -38,6 +42,9 @@ def read_keywords(path: Path) -> KeywordList:
     """A list of either kind, or the folder of references that holds one. A plain line is its own id."""
     path = path / KWLIST_FILE if path.is_dir() else path
     if not is_xml(path):
+        first = [line[:MAX_KEYWORD_CHARACTERS] for _, line in islice(numbered_lines(path), 100)]
+        if len(first) > 1 and all(map(_COLUMNS.search, first)):
+            raise UserError(f"{path} has several columns: keep only the keywords, or give their ids in a kwlist")
         lines = ((number, _tidy(line)) for number, line in numbered_lines(path))
         return KeywordList(_collect(path, ((number, Keyword(text, text)) for number, text in lines)))
     elements = children(path, "kwlist", "kw")

@@ -1,6 +1,7 @@
 """Where each keyword was said, and which hits find it, by the rules of NIST's KWSEval."""
 
 import math
+import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -48,6 +49,7 @@ class Reference:
 
     def _find_keywords(self) -> dict[str, dict[Side, list[Span]]]:
         def fold(text: str) -> str:
+            text = unicodedata.normalize("NFC", text)
             return text.lower() if self.keywords.ignore_case else text
 
         spoken = sorted(self.lexemes, key=lambda x: (x.recording, x.channel, x.speaker, x.start))
@@ -62,7 +64,7 @@ class Reference:
             rest = [word.lower() for word in rest]
             for position in starts.get(first, ()):
                 run = spoken[position : position + 1 + len(rest)]
-                if [x.word.lower() for x in run[1:]] == rest and all(follows(*pair) for pair in pairwise(run)):
+                if [fold(x.word).lower() for x in run[1:]] == rest and all(follows(*pair) for pair in pairwise(run)):
                     sides = found.setdefault(keyword.id, {})
                     sides.setdefault((run[0].recording, run[0].channel), []).append((run[0].start, run[-1].end))
         return found

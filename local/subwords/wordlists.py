@@ -20,8 +20,8 @@ Analyses = dict[str, list[Segmentation]]
 
 _NUMBER = r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 _COUNTED = (
-    re.compile(rf"(?P<word>.+?)(?:\s*[,;]\s*|\s+)(?P<count>{_NUMBER})"),
-    re.compile(rf"(?P<count>{_NUMBER})\s+(?P<word>.+)"),
+    re.compile(rf'(?P<quote>"?)(?P<word>.+?)(?P=quote)(?:\s*[,;]\s*|\s+)"?(?P<count>{_NUMBER})"?[,;]*'),
+    re.compile(rf'"?(?P<count>{_NUMBER})"?(?:[,;]\s*|\s+)(?P<quote>"?)(?P<word>.+?)(?P=quote)[,;]*'),
 )
 _TAG = re.compile(r"<[^<>\s]+>")
 
