@@ -14,7 +14,7 @@ from utils.jobs import Jobs, is_local, output_of, q
 from utils.programs import CHECKED, FAULT, check_machine
 
 MOST_LINES = 12
-ADVICE = "`polyspot install` or utils/setup/install.sh installs ours; a node needs them and Python at the same paths"
+ADVICE = "`polyspot install` fetches the programs; a node must see them, Python and this folder at the same paths"
 
 
 def _launchers() -> list[str]:
@@ -37,7 +37,8 @@ def _check_folder(folder: Path) -> list[str]:
 
 
 def _lay_out_work_directory(folder: Path) -> None:
-    settings = (f"export {name}={q(os.environ.get(name, ''))}" for name in ("KALDI_ROOT", "POLYSPOT_TOOLS"))
+    names = ("KALDI_ROOT", "POLYSPOT_TOOLS", "POLYSPOT_PYTHON")
+    settings = (f"export {name}={q(os.environ.get(name, ''))}" for name in names)
     write_lines(folder / "path.sh", [*settings, f". {q(ROOT / 'path.sh')}"])
     (folder / "utils").symlink_to(ROOT / "utils")
 
@@ -48,7 +49,7 @@ def _check_node(cmd: str, folder: Path, use_gpu: bool) -> list[str]:
     with contextlib.chdir("." if is_work_directory else folder):
         jobs = Jobs(cmd, Path(os.path.relpath(folder)))
         try:
-            jobs.run("doctor", f"python -m utils.programs --use-gpu {use_gpu}", gpus=int(use_gpu))
+            jobs.run("doctor", f"python -m utils.programs --use-gpu {use_gpu}", gpus=int(use_gpu), quiet=True)
         except (UserError, OSError) as error:
             return [f"{FAULT}a job through {cmd}: {error}"]
         return [line for line in jobs.logs("doctor").splitlines() if line.startswith((FAULT, CHECKED))]

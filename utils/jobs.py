@@ -151,7 +151,9 @@ def _run_with_other_launcher(words: list[str], arguments: list[str]) -> None:
         process.wait()
     if status:
         failed = next((task for task in request.tasks if not has_succeeded(request.log_of(task))), 1)
-        raise JobError(request.log_of(failed), request.shell_line(failed), status)
+        log = request.log_of(failed)
+        reason = "" if log.exists() else f"{words[0]} ended with status {status}, and task {failed} left no log"
+        raise JobError(log, request.shell_line(failed), status, reason)
 
 
 def output_of(script: str, stdin: str = "") -> str:

@@ -22,11 +22,11 @@ KALDI_AND_SCTK = """
     ivector-extractor-init ivector-extractor-sum-accs latgen-faster-mapped lattice-1best lattice-add-penalty
     lattice-align-phones lattice-align-words-lexicon lattice-arc-post lattice-best-path lattice-combine lattice-copy
     lattice-determinize-phone-pruned lattice-lmrescore lattice-lmrescore-const-arpa lattice-prune lattice-rmali
-    lattice-scale lattice-to-ctm-conf make-h-transducer nbest-to-ctm nnet3-am-copy nnet3-am-init nnet3-average
-    nnet3-chain-combine nnet3-chain-copy-egs nnet3-chain-get-egs nnet3-chain-merge-egs nnet3-chain-shuffle-egs
-    nnet3-chain-subset-egs nnet3-chain-train nnet3-compute nnet3-copy nnet3-info nnet3-init nnet3-xvector-compute
-    scale-post sclite select-voiced-frames show-transitions splice-feats subsample-feats sum-tree-stats transform-feats
-    tree-info weight-silence-post
+    lattice-scale lattice-to-ctm-conf lattice-to-post make-h-transducer nbest-to-ctm nnet3-am-copy nnet3-am-init
+    nnet3-average nnet3-chain-combine nnet3-chain-copy-egs nnet3-chain-get-egs nnet3-chain-merge-egs
+    nnet3-chain-shuffle-egs nnet3-chain-subset-egs nnet3-chain-train nnet3-compute nnet3-copy nnet3-info nnet3-init
+    nnet3-xvector-compute scale-post sclite select-voiced-frames show-transitions splice-feats subsample-feats
+    sum-tree-stats transform-feats tree-info weight-silence-post
 """
 SYSTEM = "awk bash cat cp flock gunzip gzip install mkfifo mv sed sort tee truncate"
 LIBRARIES = "kaldi_native_io kaldifst lxml.etree morfessor numpy regex safetensors scipy.linalg sentencepiece sklearn"

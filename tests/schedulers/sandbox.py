@@ -33,6 +33,8 @@ class Sandbox:
         """Together with the private network, these keep the clients from any real scheduler of this machine."""
         settings = {"SLURM_CONF": self.home / "slurm.conf", "SGE_ROOT": self.home / "sge", "SGE_CELL": "default"}
         settings |= {"SGE_QMASTER_PORT": 6444, "SGE_EXECD_PORT": 6445, "USER": "tester", "LOGNAME": "tester"}
+        # Debian's wrappers around Grid Engine's clients take longer than the clients do.
+        settings["PATH"] = f"{os.environ['PATH']}:/usr/sbin".replace(":/usr/bin:", ":/usr/lib/gridengine:/usr/bin:", 1)
         return [f"{name}={value}" for name, value in settings.items()]
 
     def inside(self, folder, *command):
@@ -61,7 +63,7 @@ def started(kind):
     with tempfile.TemporaryDirectory(prefix=kind) as home, (Path(home) / "start.log").open("w+") as log:
         sandbox = Sandbox(kind, Path(home))
         script = Path(__file__).with_name("daemons.sh")
-        command = ["env", f"PATH={path}", *sandbox.variables, *UNSHARE, script, kind, home]
+        command = ["env", *sandbox.variables, *UNSHARE, script, kind, home]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log) as daemons:
             assert daemons.stdout.readline() == b"ready\n", Path(log.name).read_text()
             sandbox.pid = daemons.pid

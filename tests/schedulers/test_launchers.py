@@ -107,6 +107,19 @@ def test_a_pre_empted_or_overtime_task_is_reported_as_such(work):
         assert "enforced h_rt" in finish(work.launch("-l h_rt=2 JOB=1", ONCE))
 
 
+def test_a_failure_of_the_node_is_reported_as_such(work):
+    if work.cluster.kind == "slurm":
+        process = work.launch("JOB=1", f"echo $SLURMD_NODENAME >node; {ONCE}")
+        wait_for(lambda: work.starts(1))
+        node = (work.folder / "node").read_text().strip()
+        work.cluster.output("scontrol", "update", f"NodeName={node}", "State=down", "Reason=test")
+        assert f"task 1 died: NODE_FAIL on {node}" in finish(process)
+        work.cluster.output("scontrol", "update", f"NodeName={node}", "State=resume")
+    else:
+        process = work.launch(f"{work.site(('reruns = 3', 'reruns = 0'))} -wd /nowhere JOB=1", "true")
+        assert "task 1 died: Eqw, error: can't chdir to /nowhere" in finish(process, 1)
+
+
 def test_a_task_that_runs_out_of_memory_gets_twice_as_much(work):
     """This Slurm has no cgroups, so its task sets the limit that it was granted."""
     limit = "ulimit -v $((1024 * SLURM_MEM_PER_NODE)); " if work.cluster.kind == "slurm" else ""

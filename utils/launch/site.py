@@ -3,13 +3,12 @@
 import math
 import re
 import shlex
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_origin, get_type_hints
 
 from utils.errors import UserError
-from utils.files import ROOT
+from utils.files import ROOT, read_toml
 from utils.launch.request import Request, megabytes
 
 SITE_FORMAT = 1
@@ -35,14 +34,7 @@ class Site:
         """A relative --config that the work directory lacks is looked for in polyspot's own folder."""
         given = Path(request.options.get("config", f"{ROOT}/conf/queue/{scheduler}.toml"))
         path = given if given.exists() or not (ROOT / given).exists() else ROOT / given
-        try:
-            content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        except FileNotFoundError:
-            raise UserError(f"the site file {path.absolute()} does not exist") from None
-        except ValueError as error:
-            raise UserError(f"{path} is no site file in TOML, such as conf/queue/{scheduler}.toml: {error}") from None
-        if (found := content.pop("format", SITE_FORMAT)) != SITE_FORMAT:
-            raise UserError(f"{path} has format {found}, and this polyspot reads format {SITE_FORMAT}")
+        content = read_toml(path, SITE_FORMAT)
         kinds = {name: get_origin(kind) or kind for name, kind in get_type_hints(cls).items() if name != "path"}
         for name, value in content.items():
             if name not in kinds:

@@ -21,7 +21,7 @@ from utils.step import say
 # A task's view of which submission it belongs to.
 SUBMISSION = "POLYSPOT_SUBMISSION"
 # Runs its arguments unless it is given a line, so that even `kill -9` of the launcher cancels the job.
-WATCHDOG = 'read -r || exec "$@"'
+WATCHDOG = 'trap "" HUP INT TERM; read -r || exec "$@"'
 SIGNALS_FROM_OUTSIDE = {137: "SIGKILL", 143: "SIGTERM", 152: "SIGXCPU"}
 
 
@@ -106,9 +106,10 @@ class Submission:
         names = (path.name.partition(".") for path in self.folder.iterdir())
         self.statuses = {int(task): int(status) for task, _, status in names if task.isdecimal()}
         now = time.monotonic()
-        pause = 2 + (now - self.started) / 10
+        # Short jobs are many, and end before the scheduler is asked at all.
+        pause = 4 + (now - self.started) / 10
         if any(self.statuses.get(task) for task in self.open):
-            pause /= 5
+            pause /= 8
         if now - self.asked > min(pause, self.site.poll_seconds):
             self._ask()
         outcomes = {task: outcome for task in sorted(self.open) if (outcome := self._outcome(task))}

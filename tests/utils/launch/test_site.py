@@ -57,7 +57,7 @@ def test_a_site_file_saved_on_windows_maps_values_and_options_of_its_own(tmp_pat
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("command qsub -v PATH", "no site file in TOML.*line 1"),
+        ("command qsub -v PATH", "line 1.*command qsub"),
         ("flag = ''", "no setting flag"),
         ("jobs = '8'", "jobs = '8' is no int"),
         ("jobs = 0", "too small"),
