@@ -1,0 +1,45 @@
+#!/usr/bin/env python3
+from pathlib import Path
+from typing import Annotated
+
+from local.kws.inputs import TimedData
+from utils.errors import UserError
+from utils.stamps import Reads
+from utils.step import Output, step
+
+
+@step()
+def index(
+    data: TimedData,
+    source: Path,
+    states: Path,
+    out: Output,
+    *,
+    weights: Annotated[Path, Reads("weights.json")] | None = None,
+    lexicon: Path | None = None,
+) -> str:
+    """Store a set's 1-best transcripts as phones and as HMM states, for continuous DP.
+
+    source: a decode, or someone else's transcripts as lines of an utterance's id and its words or syllables
+    states: from local/std/states.py; phones are converted to that system's units
+    weights: the decode's LM weight and word penalty, from steps/tune.py
+    lexicon: a word inventory, which pronounces someone else's transcripts
+    """
+    from local.std.state_index import StateIndex
+    from local.std.state_model import StateModel
+    from local.std.transcripts import best_paths, outside_transcripts, pronouncer_for
+    from steps.decoding.lattices import Decode, Weights
+
+    model = StateModel.load(states)
+    if source.is_dir():
+        transcripts = best_paths(Decode.load(source), Weights.load(weights) if weights else None)
+    elif lexicon:
+        transcripts = outside_transcripts(source, data, pronouncer_for(lexicon, model.phones))
+    else:
+        raise UserError(f"{source} is text, so give the --lexicon that pronounces it")
+    StateIndex.build(data, transcripts, model).save(out, states)
+    return f"  {sum(path.stat().st_size for path in out.glob('*.npy')) / 1e6:.2f} MB"
+
+
+if __name__ == "__main__":
+    index.main()

@@ -1,0 +1,132 @@
+#!/usr/bin/env python3
+import random
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+from local.std.cutting import Clips, Source
+from local.std.query_table import PRACTICE, Query, write_queries
+from local.std.training_audio import plainest_copies
+from steps.decoding.hypotheses import read_tokens
+from steps.gmm.ctm import timed_words
+from utils.ctm import TimedWord
+from utils.datadir import AUDIO_TABLES
+from utils.errors import UserError
+from utils.files import write_lines
+from utils.jobs import Jobs
+from utils.stamps import Reads
+from utils.step import LOCAL, Cmd, LanguageCode, Output, scratch, step
+
+Speech = Annotated[Path, Reads(*AUDIO_TABLES, "text", "utt2dur")]
+
+# How many of a word's occurrences in train are tried, in case the first was not aligned.
+TRIES = 3
+PRACTICE_TYPED, PRACTICE_FROM_TRAIN, PRACTICE_FROM_DEV = 1000, 100, 200
+
+
+def train_times(train: Source, texts: set[str], pooled: Path, lattices: Path, lang: str, jobs: Jobs) -> None:
+    """Give `train` the word times that these texts need."""
+    wanted = {utterance for text in texts for utterance in train.concordance.utterances(text)[:TRIES]}
+    if copies := {copy: how for copy, how in plainest_copies(pooled, lang).items() if how.original in wanted}:
+        write_lines(scratch() / "copies", copies)
+        train.times = {
+            copies[copy].original: [
+                TimedWord(w.word, w.start * copies[copy].speed, w.end * copies[copy].speed) for w in words
+            ]
+            for copy, words in timed_words(lattices, jobs, scratch() / "copies").items()
+        }
+
+
+def practice_queries(typed: list[Query], train: Source, dev: Source, clips: Clips) -> list[Query]:
+    """A word that dev says in two utterances is cut from each, to be found in the others."""
+
+    def some(queries: list[Query], count: int) -> list[Query]:
+        return sorted(random.Random(0).sample(queries, min(count, len(queries))))
+
+    known = some([query for query in typed if any(train.spans(query.text))], PRACTICE_FROM_TRAIN)
+    repeated = some(
+        [query for query in typed if len(dev.concordance.utterances(query.text)) > 1], PRACTICE_FROM_DEV // 2
+    )
+    return [
+        *some(typed, PRACTICE_TYPED),
+        *(cut for query in known for cut in clips.first(query, [train])),
+        *(clips.cut(query, dev, *span) for query in repeated for span in islice(dev.spans(query.text), 2)),
+    ]
+
+
+@step()
+def queries(
+    train: Speech,
+    dev: Speech,
+    test: Speech,
+    out: Output,
+    *,
+    lang: LanguageCode,
+    pooled: Annotated[Path, Reads("utt2lang", "utt2perturbation")],
+    pooled_lattices: Path,
+    dev_alignment: Path,
+    test_alignment: Path,
+    keywords: Path | None = None,
+    recorded: Speech | None = None,
+    min_letters: int = 5,
+    cmd: Cmd = LOCAL,
+) -> str:
+    """Write the typed and spoken queries of dev and test, and make OUT a data directory of the spoken ones' clips.
+
+    A set's spoken queries are those of its typed ones that are said elsewhere: the first occurrence in the other
+    held-out set, or else in train.
+
+    pooled: the pooled training set
+    pooled_lattices: its alignments, from steps/gmm/lattices.py
+    dev_alignment: the output of steps/gmm/ctm.py
+    test_alignment: the same for test
+    keywords: test's typed queries, as NIST's kwlist or one on each line (default: its words of --min-letters or more)
+    recorded: a data directory of test's spoken queries, with their text, in place of cut ones
+    """
+    from local.kws.keywords import read_keywords
+    from local.kws.task import long_words
+    from utils.language import load_language
+
+    training, clips = Source("train", train), Clips()
+    sets = {
+        "dev": Source("dev", dev, read_tokens(dev_alignment)),
+        "test": Source("test", test, read_tokens(test_alignment)),
+    }
+
+    def typed_query(name: str, text: str, origin: Path) -> Query:
+        if not text:
+            raise UserError(f"{origin}: the query {name} has no word in it")
+        return Query(name, text, not training.concordance.places.keys() >= set(text.split()))
+
+    typed = {
+        name: [typed_query(word, word, source.data) for word in long_words(source.concordance.places, min_letters)]
+        for name, source in sets.items()
+    }
+    if keywords:
+        normalise, listed = load_language(lang).normalise, read_keywords(keywords).keywords
+        typed["test"] = [typed_query(keyword.id, " ".join(normalise(keyword.text)), keywords) for keyword in listed]
+    texts = {query.text for each in typed.values() for query in each}
+    train_times(training, texts, pooled, pooled_lattices, lang, Jobs(cmd, out))
+
+    write_queries(out / f"{PRACTICE}.tsv", practice_queries(typed["dev"], training, sets["dev"], clips))
+    lines = []
+    for name, other in (("dev", "test"), ("test", "dev")):
+        if recorded and name == "test":
+            own = Source("recorded", recorded)
+            spoken = [
+                clips.cut(typed_query(key, own.tables["text"].get(key, ""), recorded), own, key, 0, seconds)
+                for key, seconds in own.durations.items()
+            ]
+        else:
+            spoken = [cut for query in typed[name] for cut in clips.first(query, [sets[other], training])]
+        write_queries(out / f"{name}.tsv", typed[name] + spoken)
+        from_train = sum(query.source == "train" for query in spoken)
+        lines.append(
+            f"  {name}: {len(typed[name])} typed queries and {len(spoken)} spoken, {from_train} cut from train"
+        )
+    clips.save(out)
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    queries.main()

@@ -1,0 +1,41 @@
+"""The run files of NTCIR's SQ-STD subtask."""
+
+import platform
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from lxml import etree
+
+from local.kws.xml_files import Element, write_xml
+
+# A lecture, one of its inter-pausal units, and a score.
+Term = tuple[str, str, float]
+
+
+def _section(tag: str, fields: Mapping[str, object]) -> Element:
+    section = etree.Element(tag)
+    for name, value in fields.items():
+        etree.SubElement(section, name).text = str(value)
+    return section
+
+
+def write_run_file(
+    path: Path,
+    system: str,
+    priority: int,
+    is_spoken: bool,
+    found: Iterable[tuple[str, Sequence[Term]]],
+    threshold: float,
+) -> None:
+    """What only the submitter knows is left empty."""
+    run = {"SUBTASK": "SQ-STD", "SYSTEM-ID": "polyspot", "PRIORITY": priority, "TRANSCRIPTION": "OWN"}
+    run["QUERY-TRANSCRIPTION"] = "OWN" if is_spoken else "MANUAL"
+    about = dict.fromkeys(("OFFLINE-MACHINE-SPEC", "OFFLINE-TIME", "INDEX-SIZE"), "")
+    about |= {"ONLINE-MACHINE-SPEC": platform.machine(), "ONLINE-TIME": "", "SYSTEM-DESCRIPTION": system}
+    result = etree.Element("RESULT")
+    for query, terms in found:
+        element = etree.SubElement(result, "QUERY", id=query)
+        for lecture, ipu, score in terms:
+            detection = "YES" if score >= threshold else "NO"
+            etree.SubElement(element, "TERM", lecture=lecture, ipu=ipu, score=f"{score:.6f}", detection=detection)
+    write_xml(path, "ROOT", {}, [_section("RUN", run), _section("SYSTEM", about), result])

@@ -1,0 +1,65 @@
+"""The baseline and the published systems: what each searches, and how. Their constants are the paper's."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+RESCORED = 500
+OWN_WEIGHT, LEADERS = 0.4, 2
+WORD_SHARE = 0.8
+TYPED = "typed"
+
+
+class System(NamedTuple):
+    """`versions` are the forms of a query that it takes: TYPED, and the recognisers whose transcripts it integrates.
+
+    `priority` is the number of its NTCIR run file, and 0 if it writes none.
+    """
+
+    name: str
+    indexes: Sequence[str]
+    versions: Sequence[str] = (TYPED,)
+    edit_distance: bool = False
+    rescore: bool = False
+    hrc: bool = False
+    priority: int = 0
+
+
+BOTH = ("word", "syllable")
+SYSTEMS = [
+    System("baseline", ["word"], [TYPED, "word"], edit_distance=True, priority=3),
+    System("state_level", ["word"], [TYPED, "word"]),
+    System("state_level+rescoring", ["word"], [TYPED, "word"], rescore=True),
+    System("state_level+hrc", ["word"], [TYPED, "word"], hrc=True),
+    System("state_level+integration", BOTH, [TYPED, *BOTH]),
+    System("paper", BOTH, [TYPED, *BOTH], rescore=True, hrc=True, priority=2),
+]
+# The paper's tables, by its run numbers. `first` and `selected` are the outside recogniser's candidates.
+TABLE_SYSTEMS = [
+    System("text_run1", ["gmm_word", "word"], hrc=True, priority=1),
+    System("text_run2", ["word"], hrc=True, priority=2),
+    System("gmm_word+word", ["gmm_word", "word"]),
+    System("text_run3", ["gmm_word"], hrc=True, priority=3),
+    System("text_run4", ["syllable"], hrc=True, priority=4),
+    System("text_run5", ["outside_word"], rescore=True, priority=5),
+    System("text_run6", ["gmm_word", "demiphone"], hrc=True, priority=6),
+    System("text_run7", ["gmm_syllable"], rescore=True, priority=7),
+    System("text_run8", ["outside_syllable_sps", "outside_word_demiphone"], hrc=True, priority=8),
+    System("text_run9", ["outside_syllable_demiphone", "outside_word_demiphone"], hrc=True, priority=9),
+    System("text_run11", ["outside_word_demiphone"], hrc=True, priority=11),
+    System("text_run12", ["outside_syllable"], rescore=True, priority=12),
+    System("text_run13", ["gmm_syllable"], priority=13),
+    System("text_run14", ["demiphone"], priority=14),
+    System("text_run15", ["sps"], priority=15),
+    System("spoken_run1", ["word"], [*BOTH, "first", "selected"], hrc=True, priority=1),
+    System("spoken_run2", ["word"], [*BOTH, "first"], hrc=True, priority=2),
+    System("spoken_run3", ["gmm_word", "word"], ["selected"], priority=3),
+    System("spoken_run4", ["outside_word"], ["selected"], hrc=True, priority=4),
+    System("word_by_first", ["word"], ["first"]),
+    System("gmm_word_by_first", ["gmm_word"], ["first"]),
+]
+
+
+def shares(names: Sequence[str]) -> list[float]:
+    """Words with words count equally, and words with shorter units 0.8 to 0.2."""
+    is_short = ["syllable" in name or name in ("demiphone", "sps") for name in names]
+    return [(1 - WORD_SHARE if short else WORD_SHARE) / is_short.count(short) for short in is_short]

@@ -1,0 +1,37 @@
+#!/usr/bin/env python3
+from pathlib import Path
+
+from local.std.query_table import read_queries
+from utils.datadir import AudioData
+from utils.files import write_lines
+from utils.offload import as_job
+from utils.progress import Progress
+from utils.step import Output, step
+
+
+@step()
+@as_job(mem="8G")
+def whisper(
+    data: AudioData, queries: Path, out: Output, *, lang: str, model: str, candidates: int = 5, window: float = 5.0
+) -> None:
+    """Transcribe a set's spoken queries with Whisper, as an outside recogniser: writes nbest.txt.
+
+    data: the clips
+    queries: a table from local/std/queries.py
+    model: a name such as openai/whisper-small, or a folder
+    candidates: how many each query gets
+    window: the seconds that a clip is padded to; Whisper was trained on 30, which take five times as long
+    """
+    from local.std.whisper_model import RATE, Whisper
+    from utils.audio import utterance_audio
+
+    clips = sorted({query.clip for query in read_queries(queries) if query.clip})
+    recogniser, progress, lines = Whisper(model, lang, window), Progress("transcribing", len(clips)), []
+    for done, (clip, texts) in enumerate(recogniser.nbest(utterance_audio(data, RATE, clips), candidates), 1):
+        lines += [f"{clip} {text}" for text in texts]
+        progress.update(done)
+    write_lines(out / "nbest.txt", lines)
+
+
+if __name__ == "__main__":
+    whisper.main()
