@@ -91,9 +91,9 @@ def det_curves(figures: Figures) -> Content:
 
     shown = []
     for lang in figures.languages:
-        paths = {s: Path("exp/kws", lang, "test", s, "score/det.tsv") for s in figures.systems("kws", lang, "atwv")}
-        for systems in _in_charts([system for system, path in paths.items() if path.exists()]):
-            drawn = [line for system in systems for line in lines(system, paths[system])]
+        systems = figures.main_systems("kws", lang, "atwv")
+        paths = {system: Path("exp/kws", lang, "test", system, "score/det.tsv") for system in systems}
+        if drawn := [line for system, path in paths.items() if path.exists() for line in lines(system, path)]:
             shown.append(chart(figures.label(lang), FALSE_ALARMS, MISSES, drawn))
     explanation = note(
         "DET curves on the test set: lower left is better. Solid lines are all keywords, and dashed ones those that "
@@ -111,8 +111,7 @@ def precision_recall_curves(figures: Figures) -> Content:
             for row in _rows(path) if path.exists() else ():
                 if row["subset"] == subset:
                     points.setdefault(row["system"], []).append((float(row["recall"]), float(row["precision"])))
-            for systems in _in_charts([system for system in figures.systems("std", lang, "map") if system in points]):
-                lines = [Line(system, points[system]) for system in systems]
+            if lines := [Line(s, points[s]) for s in figures.main_systems("std", lang, "map") if s in points]:
                 shown.append(chart(f"{figures.label(lang)}, {queries}", RECALL, PRECISION, lines))
     explanation = note("Interpolated precision on the test set, averaged over the queries: upper right is better.")
     return shown and [explanation, tag("div.cards", shown)]

@@ -6,6 +6,7 @@ from utils.language import load_language
 from utils.results import Result
 
 LOWER_IS_BETTER = ("wer", "cer", "error")
+MAIN_SYSTEMS = ("best", "paper", "best_closed", "baseline")
 PRETRAINED = "pretrained"
 
 
@@ -23,10 +24,13 @@ class Figures:
         return lang if self.languages[lang] == lang else f"{self.languages[lang]} ({lang})"
 
     def systems(self, task: str, lang: str, metric: str) -> list[str]:
-        """Those with a test figure, `best` first."""
+        """Those with a test figure."""
         rows = [r for r in self.rows if (r.task, r.language, r.set, r.metric) == (task, lang, "test", metric)]
-        order = {"best": 0, "best_closed": 1, "paper": 2, "baseline": 3}
-        return sorted(dict.fromkeys(row.system for row in rows), key=lambda system: order.get(system, len(order)))
+        return list(dict.fromkeys(row.system for row in rows))
+
+    def main_systems(self, task: str, lang: str, metric: str) -> list[str]:
+        """The further rows of the published tables would crowd a chart."""
+        return [system for system in MAIN_SYSTEMS if system in self.systems(task, lang, metric)]
 
     def leader(self, task: str, lang: str, metric: str, subset: str = "all", pretrained: bool = False) -> Result | None:
         """The figure of `best` or, before there is one, of the system that is best on dev. On test, if it has one."""
