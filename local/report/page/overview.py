@@ -20,7 +20,7 @@ HEADLINES = (
     ("Term detection MAP", "std", "map", "all"),
 )
 UNITS = {"wer": " %", "cer": " %", "error": " %"}
-UNFOLDED_TABLES = re.compile(r": (WER|ATWV|MAP)\b", re.IGNORECASE)
+UNFOLDED_TABLES = re.compile(r": (WER|ATWV|mean average precision)\b")
 
 
 def summary(figures: Figures) -> Iterator[Html]:
