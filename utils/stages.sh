@@ -103,7 +103,7 @@ each_language() {
 
 # all_languages FUNCTION: calls it for each `lang`, all at once. On this machine they share the cores.
 all_languages() {
-  local codes lang parts=exp/results/parts runs=() run status=0 nj=$nj train
+  local codes lang parts=exp/results/parts rows=() runs=() run status=0 nj=$nj train
   read -ra codes <<<"$langs"
   if [[ $decode_cmd == utils/run.py* && ${#codes[@]} -gt 1 ]]; then
     nj=$(((${nj:-$(env -u OMP_NUM_THREADS nproc)} + ${#codes[@]} - 1) / ${#codes[@]}))
@@ -113,13 +113,13 @@ all_languages() {
   rm -rf $parts
   for lang in "${codes[@]}"; do
     mkdir -p "$parts/$lang"
+    rows+=("$parts/$lang/${POLYSPOT_STAGE_RESULTS##*/}")
+    : >"${rows[-1]}"
     (
       # Bash makes background jobs deaf to Ctrl-C.
       trap - INT QUIT
       trap 'exit 143' TERM
-      POLYSPOT_STAGE_RESULTS=$parts/$lang/${POLYSPOT_STAGE_RESULTS##*/}
-      : >"$POLYSPOT_STAGE_RESULTS"
-      "$1"
+      POLYSPOT_STAGE_RESULTS=${rows[-1]} "$1"
     ) &
     runs+=($!)
   done
@@ -134,10 +134,9 @@ all_languages() {
   for run in "${runs[@]}"; do wait "$run"; done
   trap - INT TERM
   # The stage took as long as its slowest language.
-  # shellcheck disable=SC2046
   awk -F '\t' '$1 != "time" { print; next } { name = $2; if ((sum[FILENAME] += $7) > most) most = sum[FILENAME] }
     END { if (most) printf "time\t%s\tall\tall\tall\tseconds\t%.2f\n", name, most }' \
-    $(each_language "$parts/@/${POLYSPOT_STAGE_RESULTS##*/}") >>"$POLYSPOT_STAGE_RESULTS"
+    "${rows[@]}" >>"$POLYSPOT_STAGE_RESULTS"
   rm -r $parts
 }
 

@@ -10,7 +10,7 @@ pretrained_system() {
   local folder rows=exp/results/stage_pretrained.tsv
   if [ -z "$encoder" ]; then rm -f $rows; fi
   if [ -z "$encoder" ] || $is_pretrained || [ "$stop_stage" -lt 6 ]; then return; fi
-  printf '\n== The system `pretrained`, in %s\n' "$PWD/pretrained"
+  printf '\n== The system with the pretrained encoder, in %s\n' "$PWD/pretrained"
   mkdir -p exp/{graph,speaker,lm}
   for folder in $shared_with_pretrained; do
     [ -d "$folder" ] || continue
@@ -18,14 +18,16 @@ pretrained_system() {
     if [ ! -e "pretrained/$folder" ]; then ln -sfnr "$folder" "pretrained/$folder"; fi
   done
   if [ ! -e pretrained/cmd.sh ]; then ln -sfn ../cmd.sh pretrained/cmd.sh; fi
-  (
-    is_pretrained=true work=pretrained stage=$((stage > 6 ? stage : 6))
-    network=$encoder_network epochs=$encoder_epochs transfer_options=() tables=false search_tables=false
-    # shellcheck source=/dev/null
-    . "$root/run.sh"
-  )
+  (pretrained_stages)
   awk -F '\t' -v OFS='\t' '$1 == "time" && $2 != "total" && sub(/^/, "pretrained_", $2) ||
     sub(/^best/, "pretrained", $2) || $2 ~ /^pretrained/' pretrained/results.tsv >$rows
+}
+
+pretrained_stages() {
+  local is_pretrained=true work=pretrained stage=$((stage > 6 ? stage : 6)) tables=false search_tables=false
+  local network=$encoder_network epochs=$encoder_epochs transfer_options=()
+  # shellcheck source=/dev/null
+  . "$root/run.sh"
 }
 
 # Learns what to keep of the encoder's layers, and encodes every set once.

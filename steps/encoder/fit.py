@@ -52,19 +52,21 @@ def fit(
     copies, durations = read_perturbations(data), read_durations(data)
     originals = {key: copies[key].original if key in copies else key for key in durations}
     # One copy of each utterance, so that the sample holds as many sentences as it can.
-    candidates = list({originals[key]: key for key in random.Random(0).sample(sorted(durations), len(durations))}.values())
+    candidates = list(
+        {originals[key]: key for key in random.Random(0).sample(sorted(durations), len(durations))}.values()
+    )
     count = np.searchsorted(np.cumsum([durations[key] for key in candidates]), 60 * minutes) + 1
     write_lines(scratch() / "sample", sorted(candidates[:count]))
-    tmp = q(scratch())
+    tmp, numbers = q(scratch()), " ".join(map(str, chosen))
     script = f"""
         gunzip -c {q(tree)}/ali.{{1..{read_job_count(tree)}}}.gz | ali-to-pdf {q(tree)}/0.trans_mdl ark:- ark,t:- |
           {only_listed(f"{tmp}/sample")} >{tmp}/pdfs
-        python -m steps.encoder.fit_job --use-gpu {use_gpu} {q(data)} {tmp}/pdfs {dim} {q(out)} {" ".join(map(str, chosen))}
+        python -m steps.encoder.fit_job --use-gpu {use_gpu} {q(data)} {tmp}/pdfs {dim} {q(out)} {numbers}
     """
     Jobs(cmd, out).run("fit", script, threads=1 if use_gpu else 2, gpus=int(use_gpu), mem="8G")
     dim = np.load(out / PROJECTION_FILE, mmap_mode="r").shape[1]
     EncoderInfo(str(encoder), chosen, dim, filter_banks, fingerprint_file(out / PROJECTION_FILE)).save(out)
-    return f"  {dim} features from layers {', '.join(map(str, chosen))} of {encoder}"
+    return f"  {dim} features from layers {numbers} of {encoder}"
 
 
 if __name__ == "__main__":

@@ -97,7 +97,9 @@ class HiddenStates:
         padded = [np.pad(clip, (0, length - len(clip))) for clip in clips]
         inputs = self.extractor(padded, sampling_rate=RATE, padding="longest", return_tensors="pt")
         values = inputs[self.extractor.model_input_names[0]].to(self.device, self.dtype)
-        hidden = self._whisper(values) if self.is_whisper else self.model(values, output_hidden_states=True).hidden_states
+        hidden = (
+            self._whisper(values) if self.is_whisper else self.model(values, output_hidden_states=True).hidden_states
+        )
         # A few dimensions are huge in some frames. Normalised, each layer and each frame counts the same.
         states = torch.cat([layer_norm(hidden[layer], hidden[layer].shape[-1:]) for layer in self.layers], dim=2)
         return [row[: _states(clip)] for row, clip in zip(states, clips, strict=True)]
