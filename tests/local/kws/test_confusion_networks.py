@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from local.kws.confusion_network import confusion_network
-from local.kws.hmm import read_biphone_pdfs
 from local.kws.lattice import Arcs, read_lattices
 from local.kws.network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE
 from local.kws.store import Index
 from local.kws.track import PDF_HIGH, PDF_LOW
 from steps.decoding.edit_distance import edit_distance
 from steps.decoding.lattices import Weights
+from steps.gmm.parameters import read_pdf_table
 from tests.local.kws.toy_speech import PHONES, pdf_of
 from utils.errors import UserError
 from utils.jobs import output_of
@@ -95,8 +95,8 @@ def test_the_track_and_the_phones_follow_kaldis_best_path(toy):
 
 
 def test_the_tree_gives_each_phone_in_context_its_pdfs(toy):
-    table = read_biphone_pdfs(toy.speech.model, len(PHONES) + 1)
-    assert table[1:, 1:].tolist() == [[[pdf_of(left, p, k) for k in (0, 1)] for p in PHONES] for left in PHONES]
+    table = read_pdf_table(toy.speech.model, list(range(1, len(PHONES) + 1)), width=2, classes=2)
+    assert table.tolist() == [[[pdf_of(left, p, k) for k in (0, 1)] for p in PHONES] for left in PHONES]
 
 
 def test_lattices_may_span_blocks_and_may_not_be_cut(toy, monkeypatch):
