@@ -13,7 +13,8 @@ vocab_size=50000
 finetune=false
 search_beam=9
 search_lattice_beam=4
-search_max_active=600
+search_max_active=400
+morfessor_words=6000
 
 import_corpus() {
   local/corpora/fillets.py --corpus "$corpus" data/fillets
