@@ -18,7 +18,7 @@ from utils.errors import UserError
 from utils.stamps import AUDIO_SUFFIXES
 
 if TYPE_CHECKING:
-    from local.std.finder import Clip
+    from local.std.clips import Clip
 
 COLUMNS = ("query", "recording", "start", "end", "score", "language")
 

@@ -11,8 +11,8 @@ from local.model.indexing import decode_for_search
 from local.model.inputs import input_rate
 from local.model.pauses import split_at_pauses
 from local.model.recordings import Clips, Recording, Segment
-from local.std.finder import Clip
-from local.std.transcripts import best_paths
+from local.std.clips import Clip
+from local.std.hearing import hear
 from steps.chain.infer import load_model
 from utils.audio import Samples, stream_audio
 from utils.errors import UserError
@@ -53,10 +53,7 @@ def clips_of(model: Model, langs: Sequence[str], clips: Clips, folder: Path) -> 
     batch = Batch(model, clips, folder)
     for lang in langs:
         name, words, *_ = model.search[lang]
-        network = load_model(model.chain(name))
-        outputs = dict(network.outputs_of(batch.data / "feats.scp", batch.vectors))
-        posteriors = dict(network.outputs_of(batch.data / "feats.scp", batch.vectors, "output-xent"))
-        paths = [best_paths(decode_for_search(batch, lang, graph, batch.keys)) for graph in (words, "syllable")]
-        for key, recording, *_ in batch.segments:
-            found[lang][recording.name] = Clip(outputs[key], posteriors[key], [each[key] for each in paths])
+        decodes = [decode_for_search(batch, lang, graph, batch.keys) for graph in (words, "syllable")]
+        heard = dict(hear(load_model(model.chain(name)), batch.data / "feats.scp", batch.vectors, decodes))
+        found[lang] = {segment.recording.name: heard[segment.key] for segment in batch.segments}
     return found

@@ -23,7 +23,7 @@ FIRST_ROOM = 1 << 22
 
 @dataclass(frozen=True)
 class Graph:
-    """HCLG.fst's own tables, and each transition-id's pdf. Threads may share one."""
+    """HCLG.fst's tables, with the arcs in the search's order, and each transition-id's pdf. Threads may share one."""
 
     start: int
     states: Numbers
@@ -42,6 +42,7 @@ class Graph:
             stream.seek(header.end())
             states = np.fromfile(stream, np.uint32, 5 * state_count).reshape(-1, 5)
             arcs = np.fromfile(stream, np.uint32, 4 * arc_count).reshape(-1, 4)
+        viterbi.sort_arcs(states, arcs, arcs.view(np.float32))
         ids = " ".join(map(str, range(1, arcs[:, INPUT].max() + 1)))
         pdfs = output_of(f"ali-to-pdf {q(model / 'final.mdl')} ark:- ark,t:-", f"0 {ids}\n")
         return cls(start, states, arcs, np.array(pdfs.split(), np.uint32))
@@ -84,7 +85,7 @@ class Decoder:
         """None if there was no room."""
         firsts, cutoffs = np.empty(len(outputs) + 2, np.int64), np.empty(len(outputs) + 1, np.float32)
         trellis = self.tokens, self.costs, firsts, cutoffs
-        tables = graph.states, graph.arcs, graph.weights, graph.pdfs, outputs
+        tables = graph.states, graph.arcs, graph.weights, graph.pdfs, outputs, outputs.max(axis=1)
         pruning = float(self.beams.beam), self.beams.max_active, np.empty(HISTOGRAM_BINS, np.uint32)
         reached = viterbi.forward(*tables, graph.start, *pruning, *trellis, self.numbers[0], self.stack)
         if reached == FULL:
@@ -125,4 +126,5 @@ def _serialise(graph: Graph, links: Ints, start: int, final_costs: Floats, outpu
 def load_kernels() -> None:
     """Compile the loops if need be, and load them, which threads must not do at the same time."""
     loop = Graph(0, np.array([[0, 0, 1, 0, 0]], np.uint32), np.array([[1, 0, 0, 0]], np.uint32), np.zeros(2, np.uint32))
+    viterbi.sort_arcs(loop.states, loop.arcs, loop.weights)
     Decoder(Beams(1, 1, 100)).lattice(loop, "loop", np.zeros((1, 1), np.float32))

@@ -27,6 +27,24 @@ BEAM_DELTA = 0.5
 INFINITY = float("inf")
 
 
+@kernel
+def sort_arcs(states: Numbers, arcs: Numbers, weights: Floats) -> None:
+    """Each state's arcs that take no frame go first, and the others cheapest first, so that a search can stop early."""
+    for state in range(len(states)):
+        first, gap = np.int64(states[state, FIRST_ARC]), np.int64(states[state, ARC_COUNT])
+        while gap > 1:
+            gap = max(1, gap * 5 // 11)
+            for arc in range(first + gap, first + states[state, ARC_COUNT]):
+                while arc - gap >= first and _goes_before(arcs, weights, arc, arc - gap):
+                    for column in range(4):
+                        arcs[arc, column], arcs[arc - gap, column] = arcs[arc - gap, column], arcs[arc, column]
+                    arc -= gap
+
+
+def _goes_before(arcs: Numbers, weights: Floats, arc: int, other: int) -> bool:
+    return bool((arcs[arc, INPUT] > 0, weights[arc, WEIGHT]) < (arcs[other, INPUT] > 0, weights[other, WEIGHT]))
+
+
 def _cost_at_rank(costs: Floats, best: float, worst: float, rank: int, histogram: Numbers) -> float:
     """To within a bin, which is a few hundredths of a nat."""
     if len(costs) <= rank:
@@ -60,6 +78,7 @@ def forward(
     weights: Floats,
     pdfs: Numbers,
     outputs: Floats,
+    peaks: Floats,
     start: int,
     beam: float,
     max_active: int,
@@ -71,7 +90,10 @@ def forward(
     token_of: Numbers,
     stack: Numbers,
 ) -> int:
-    """Time t gets the tokens from `firsts[t]` to `firsts[t + 1]`. Returns FULL if they find no room."""
+    """Time t gets the tokens from `firsts[t]` to `firsts[t + 1]`. Returns the last time, or FULL.
+
+    `peaks` has each frame's highest output.
+    """
     tokens[1], costs[1], token_of[start], stack[0] = start, 0, 1, 1
     first, count, waiting, limit, room = 1, 2, 1, np.float32(beam), min(len(tokens), len(stack))
     for time in range(len(outputs) + 1):
@@ -80,11 +102,11 @@ def forward(
             state, so_far = tokens[stack[waiting]], costs[stack[waiting]]
             if count + states[state, EPSILON_COUNT] >= room or waiting + states[state, EPSILON_COUNT] >= len(stack):
                 return FULL
-            for row in range(states[state, ARC_COUNT]):
+            for row in range(states[state, EPSILON_COUNT]):
                 arc = np.uint32(states[state, FIRST_ARC] + row)
                 cost, target = so_far + weights[arc, WEIGHT], arcs[arc, TARGET]
-                if arcs[arc, INPUT] or cost >= limit:
-                    continue
+                if cost >= limit:
+                    break
                 if token_of[target] < first:
                     token_of[target], tokens[count], costs[count] = count, target, INFINITY
                     count += 1
@@ -100,7 +122,7 @@ def forward(
             if costs[token] < best:
                 leader, best = token, costs[token]
         cutoffs[time] = _cutoff(costs[first:count], best, beam, max_active, histogram)
-        cutoff, frame = cutoffs[time], outputs[time]
+        cutoff, frame, peak = cutoffs[time], outputs[time], peaks[time]
         reach = np.float32(beam if abs(cutoff - best - beam) < 1e-3 else cutoff - best + BEAM_DELTA)
         # The leader goes first, and sets a tight limit for the others.
         stack[0], active = leader, 1
@@ -112,10 +134,12 @@ def forward(
             state, so_far = tokens[token], costs[token]
             if count + states[state, ARC_COUNT] >= room:
                 return FULL
-            for row in range(states[state, ARC_COUNT]):
+            for row in range(states[state, EPSILON_COUNT], states[state, ARC_COUNT]):
                 arc = np.uint32(states[state, FIRST_ARC] + row)
+                if so_far + weights[arc, WEIGHT] - peak >= limit:
+                    break
                 cost = so_far + weights[arc, WEIGHT] - frame[pdfs[arcs[arc, INPUT]]]
-                if cost < limit and arcs[arc, INPUT]:
+                if cost < limit:
                     limit, target = min(limit, cost + reach), arcs[arc, TARGET]
                     if token_of[target] < first:
                         token_of[target], tokens[count], costs[count] = count, target, cost
@@ -140,6 +164,7 @@ def backward(
     weights: Floats,
     pdfs: Numbers,
     outputs: Floats,
+    peaks: Floats,
     tokens: Numbers,
     costs: Floats,
     firsts: Ints,
@@ -159,7 +184,10 @@ def backward(
     count, nodes, later_first = 0, 1, 1
     for time in range(len(outputs), -1, -1):
         here, later, first, waiting = node_of[time % 2], node_of[1 - time % 2], nodes, 0
-        is_last = time == len(outputs)
+        is_last, affordable = time == len(outputs), -INFINITY
+        # No arc is of use that costs more than the best output and the best node after it leave over.
+        for later_node in range(later_first, nodes):
+            affordable = max(affordable, limit + peaks[time] - remaining[later_node])
         for token in range(firsts[time], firsts[time + 1]):
             state, so_far, best = tokens[token], costs[token], np.float32(INFINITY)
             stack[waiting] = token
@@ -171,10 +199,12 @@ def backward(
                     best = final_costs[token - firsts[time]]
                     count = _link(links, count, nodes, 0, token - firsts[time], NO_FRAME)
             elif so_far <= cutoffs[time]:
-                for row in range(states[state, ARC_COUNT]):
+                for row in range(states[state, EPSILON_COUNT], states[state, ARC_COUNT]):
                     arc = np.uint32(states[state, FIRST_ARC] + row)
+                    if so_far + weights[arc, WEIGHT] > affordable:
+                        break
                     node = later[arcs[arc, TARGET]]
-                    if node >= later_first and arcs[arc, INPUT]:
+                    if node >= later_first:
                         cost = weights[arc, WEIGHT] - outputs[time, pdfs[arcs[arc, INPUT]]] + remaining[node]
                         if so_far + cost <= limit:
                             best = min(best, cost)
@@ -190,10 +220,10 @@ def backward(
                 state, so_far = tokens[token], costs[token]
                 if max(count, nodes) + states[state, EPSILON_COUNT] + 1 >= len(links):
                     return FULL
-                for row in range(states[state, ARC_COUNT]):
+                for row in range(states[state, EPSILON_COUNT]):
                     arc = np.uint32(states[state, FIRST_ARC] + row)
                     node = here[arcs[arc, TARGET]]
-                    if node < first or arcs[arc, INPUT]:
+                    if node < first:
                         continue
                     cost = weights[arc, WEIGHT] + remaining[node]
                     if so_far + cost <= limit:
