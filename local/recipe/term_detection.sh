@@ -88,13 +88,16 @@ table_inputs() {
     nbest=$home/whisper/nbest.txt
     local/std/whisper.py --lang "$1" --model "$outside_recogniser" \
       "data/$1/queries" "data/$1/queries/test.tsv" "${nbest%/*}"
+  elif [ ! -e "$nbest" ]; then
+    echo "  there is no $nbest, so the outside recogniser's rows are not run for $1"
+    return
   fi
   inputs+=(--nbest "$nbest")
 }
 
 # detect_terms LANG
 detect_terms() {
-  local lang=$1 home=exp/std/$1 detector=exp/kws/$1/models/best kind model text set graphs clips= inputs shared
+  local lang=$1 home=exp/std/$1 detector=exp/kws/$1/models/best kind model text set graphs clips='' inputs shared
   kind=$(search_kind "$lang") text=$(richest_text "$lang")
   model=$(model_of "$kind" "$lang")
   read -ra graphs <<<"$(best_graphs "$lang")"
@@ -117,7 +120,11 @@ detect_terms() {
         "$home/models/best"
     else
       inputs+=(--dev "$home/dev/results")
-      if $tables || $search_tables; then table_inputs "$lang"; fi
+      if ! $is_pretrained && { $tables || $search_tables || ${term_tables:-false}; }; then
+        table_inputs "$lang"
+      elif ! $is_pretrained && [ -n "$outside_transcripts$outside_recogniser" ]; then
+        echo "  outside transcripts and recognisers serve only the paper's tables: add --search-tables true"
+      fi
     fi
     later local/std/search.py --lang "$lang" --listed "$listed_hits" "${shared[@]}" "${inputs[@]}" \
       "data/$lang/queries/$set.tsv" "data/$lang/$set" "$home/models/best" "$detector" \

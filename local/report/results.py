@@ -11,6 +11,8 @@ from utils.files import ROOT, write_lines
 from utils.launch.machine import core_count
 from utils.results import Result, read_results, write_results
 
+HEADLINE_METRICS = ("wer", "atwv", "map")
+
 
 def gather(stages: Path) -> list[Result]:
     """A later figure replaces an earlier one of the same name, except that a stage's times add up."""
@@ -23,11 +25,11 @@ def gather(stages: Path) -> list[Result]:
 
 
 def headline(rows: Sequence[Result]) -> list[str]:
-    shown = [r for r in rows if r.system.startswith("best") and r.set == "test" and r.metric in ("wer", "atwv")]
+    shown = [r for r in rows if r.system.startswith("best") and r.set == "test" and r.metric in HEADLINE_METRICS]
     return [
-        f"  {r.system:<12}{r.language:<5}{r.metric.upper():<5}{r.subset:<4}{r.value:8.2f}"
+        f"  {r.system:<12}{r.language:<5}{r.metric.upper():<5}{r.subset:<7}{r.value:8.2f}"
         for r in shown
-        if "-" not in r.system
+        if "-" not in r.system and "_" not in r.subset
     ]
 
 

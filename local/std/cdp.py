@@ -61,7 +61,7 @@ class Sequences(NamedTuple):
 
 
 def state_cdp(local: Floats, sequences: Sequences, threads: int | None = None) -> Matches:
-    """`local[j, s]` is the distance from the query's state j to state s. A match is half to twice the query's length."""
+    """`local[j, s]` is the distance from the query's state j to state s. A match is half to twice as long."""
     offsets = sequences.offsets
     distance, last = np.full(len(offsets) - 1, IMPOSSIBLE), offsets[:-1].copy()
     table = np.hstack([np.full((len(local), 1), IMPOSSIBLE), local])

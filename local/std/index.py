@@ -4,11 +4,13 @@ from typing import Annotated
 
 from local.kws.inputs import TimedData
 from utils.errors import UserError
+from utils.offload import as_job
 from utils.stamps import Reads
 from utils.step import Output, step
 
 
 @step()
+@as_job(mem="4G")
 def index(
     data: TimedData,
     source: Path,

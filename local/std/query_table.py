@@ -14,7 +14,7 @@ PRACTICE = "practice"
 
 
 class Query(NamedTuple):
-    """A spoken query has a `clip`, cut from an `utterance` of the set `source`. Its `text` then serves only to score."""
+    """A spoken query has a `clip`, cut from an `utterance` of the set `source`. Its `text` serves only to score."""
 
     id: str
     text: str

@@ -54,6 +54,7 @@ TABLE_SYSTEMS = [
     System("spoken_run2", ["word"], [*BOTH, "first"], hrc=True, priority=2),
     System("spoken_run3", ["gmm_word", "word"], ["selected"], priority=3),
     System("spoken_run4", ["outside_word"], ["selected"], hrc=True, priority=4),
+    System("spoken_own", ["word"], BOTH, hrc=True),
     System("word_by_first", ["word"], ["first"]),
     System("gmm_word_by_first", ["gmm_word"], ["first"]),
 ]
