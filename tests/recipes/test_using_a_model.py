@@ -12,6 +12,7 @@ import pytest
 import soundfile
 
 from steps.decoding.edit_distance import edit_distance
+from tests.recipes.running import Recipe
 from utils.audio import read_audio
 from utils.ctm import read_ctm
 from utils.datadir import read_table
@@ -149,3 +150,21 @@ def test_an_index_finds_typed_and_spoken_terms_and_grows(model, talk, clips):
     polyspot("index", model, "more.wav", index)
     assert recordings_with(term) == {path.name}
     assert "no pronunciation" in polyspot("search", index, term, "?!", status=1).stderr
+
+
+@pytest.mark.slow
+def test_one_language_with_every_refinement_gets_the_recipes_words(tiny_corpus, tmp_path):
+    flags = ["--corpus", tiny_corpus, "--langs", "cs", "--network", "test", "--speeds", "1.0", "--nj", 1]
+    flags += ["--vectors", "ivector", "--graph-ngrams", 100, "--neural-lm", "true", "--neural-updates", 10]
+    recipe = Recipe("multilingual", tmp_path / "work", [*flags, "--fusion", "true", "--search", "false"])
+    recipe.run()
+    clips = read_table(recipe.work / "data/multi/test/wav.scp")
+    recipes = read_table(recipe.work / "exp/lid/test/by_calibrated/text")
+    model = (recipe.work / "model").rename("model")
+    shutil.rmtree(recipe.work)
+    assert {"full_lm", "neural_lm", "fusion"} <= {path.name for path in (model / "langs/cs").iterdir()}
+    rows = [line.split()[1:] for line in polyspot("transcribe", model, *clips.values()).stdout.splitlines()]
+    # Here each file is a speaker, and there the i-vector carries over between a voice's utterances.
+    errors = sum(edit_distance(recipes[key].split(), words) for key, words in zip(clips, rows, strict=True))
+    assert errors < 0.15 * sum(map(len, rows))
+    assert "--search false" in polyspot("index", model, *clips.values(), "index", status=1).stderr
