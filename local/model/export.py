@@ -6,6 +6,7 @@ from pathlib import Path
 
 from local.model.folder import LidMethod, Model
 from steps.decoding.search import Beams
+from utils.datadir import AudioData
 from utils.errors import UserError
 from utils.stamps import files_under
 from utils.step import Output, step
@@ -36,6 +37,7 @@ def beams_of(text: str) -> Beams:
 def export(
     out: Output,
     *,
+    training: AudioData,
     part: list[Path],
     to: list[str],
     networks: list[str],
@@ -46,6 +48,7 @@ def export(
 ) -> str:
     """Copy all that the `polyspot` command needs into one folder, which works wherever it is moved.
 
+    training: the data that the networks were trained on, whose level quieter audio is raised to
     part: a file or a folder to copy
     to: the folder inside OUT that the part goes to; docs/using-a-model.md has the layout
     networks: a language's code and then its models under chain/, separated by spaces
@@ -53,11 +56,13 @@ def export(
     search_beams: the same for the subword graphs of search
     search: a language's code, the model that it is searched with, and then its graphs, words first
     """
+    from local.model.levels import low_peak
     from steps.decoding.decoder import load_kernels
 
     if len(part) != len(to):
         raise UserError("give --to once for each --part")
-    digest = hashlib.sha1(repr((networks, beams, search_beams, search, lid)).encode())
+    peak = low_peak(training)
+    digest = hashlib.sha1(repr((networks, beams, search_beams, search, lid, peak)).encode())
     sources = {str(place): path for source, name in zip(part, to, strict=True) for path, place in copies(source, name)}
     for place, path in sorted(sources.items()):
         (out / place).parent.mkdir(parents=True, exist_ok=True)
@@ -67,7 +72,7 @@ def export(
     sizes = {place: (out / place).stat().st_size for place in sorted(sources)}
     recognisers = by_language(networks)
     settings = beams_of(beams), recognisers, beams_of(search_beams), by_language(search)
-    Model(out, list(recognisers), lid, *settings, sizes, digest.hexdigest()).save()
+    Model(out, list(recognisers), lid, *settings, peak, sizes, digest.hexdigest()).save()
     # So that the first clip doesn't wait for the compiler.
     load_kernels()
     return f"  {sum(sizes.values()) / 1e6:.0f} MB; try: polyspot transcribe {out} AUDIO..."

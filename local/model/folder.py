@@ -19,6 +19,7 @@ class Model:
     """`networks` names each language's models in chain/: two are fused. `search` has its model and then its graphs.
 
     `files` gives every file's size, and `identity` is a digest of their contents and of the settings.
+    `low_peak` is the peak of a quiet training utterance, where full scale is 1.
     """
 
     folder: Path
@@ -28,6 +29,7 @@ class Model:
     networks: dict[str, list[str]]
     search_beams: Beams
     search: dict[str, list[str]]
+    low_peak: float
     files: dict[str, int]
     identity: str
 

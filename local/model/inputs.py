@@ -5,6 +5,7 @@ from pathlib import Path
 import soundfile
 
 from local.model.folder import Model
+from local.model.levels import recording_gains
 from local.model.recordings import Clips
 from steps.acoustics.extract import extract
 from steps.acoustics.settings import FeatureSettings
@@ -29,8 +30,9 @@ def network_input(model: Model, clips: Clips, data: Path) -> Path:
     speakers = {segment.key: f"{segment.recording.number:09d}" for segment in clips}
     durations = {segment.key: f"{segment.end - segment.start:.4f}" for segment in clips}
     write_tables(data, {"wav.scp": audio, "utt2spk": speakers, "utt2dur": durations})
+    gains = recording_gains(clips, model.low_peak)
     for segment, samples in clips.items():
-        soundfile.write(audio[segment.key], samples, rate, "FLOAT")
+        soundfile.write(audio[segment.key], gains[segment.recording] * samples, rate, "FLOAT")
     FeatureSettings.load(model.chain()).save(data)
     (data / "feats").mkdir()
     extract(data, data / "utt2dur", 1)

@@ -63,6 +63,6 @@ export_model() {
     carry_recogniser "$lang"
     if $search; then carry_search "$lang"; fi
   done
-  local/model/export.py --lid "$lid" --beams "$beam $lattice_beam $max_active" \
+  local/model/export.py --training data/multi/train --lid "$lid" --beams "$beam $lattice_beam $max_active" \
     --search-beams "$search_beam $search_lattice_beam $search_max_active" "${parts[@]}" model
 }

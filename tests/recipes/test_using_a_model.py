@@ -86,6 +86,12 @@ def test_a_long_recording_gets_each_turns_language_and_each_words_time(model, ta
     assert edit_distance([word for _, word, *_ in said], [word for _, word, _ in found]) < 0.35 * len(said)
 
 
+def test_a_very_quiet_recording_gets_the_same_words(model, talk):
+    soundfile.write("quiet.wav", read_audio(talk[0], RATE) / 60, RATE, "FLOAT")
+    loud, quiet = (polyspot("transcribe", model, path).stdout.split() for path in (talk[0], "quiet.wav"))
+    assert edit_distance(loud, quiet) < 0.25 * len(loud)
+
+
 def test_the_formats_agree(model, clips):
     first, second = [path for key, path in clips.items() if key.startswith("nl")][:2]
     table = polyspot("transcribe", "--lang", "nl", model, first, second).stdout.splitlines()
