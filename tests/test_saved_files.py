@@ -11,7 +11,7 @@ from local.corpora.transcripts import reduce_tags
 from local.kws.keywords import read_keywords
 from local.kws.nist import Excerpt, Lexeme
 from local.kws.reference import Reference
-from local.subwords.wordlists import parse_entry
+from local.subwords.wordlists import word_on
 from steps.acoustics.settings import FeatureSettings
 from steps.decoding.error_counts import Aligned, read_alignments, write_alignments
 from steps.lexicon.dictionary import read_dictionary
@@ -118,8 +118,8 @@ def test_harmless_variants_give_the_right_value(saved):
 
 
 @pytest.mark.parametrize("line", ['"den","12"', "den;12;", "12,den", '"12";"den"'])
-def test_a_spreadsheets_word_list_keeps_its_counts(line):
-    assert parse_entry(line, "") == ("den", 12)
+def test_a_spreadsheets_line_gives_its_word(line):
+    assert word_on(line, "") == "den"
 
 
 def test_a_reference_with_decomposed_accents_holds_the_keyword(saved):

@@ -35,13 +35,13 @@ def segment(model_dir: Path, *, nbest: int = 1, candidates: Path | None = None) 
     nbest: print up to this many segmentations of a word, each on its own line
     candidates: an outside analyser's segmentations, for a classifier or a ranker to choose from
     """
-    from local.subwords.wordlists import parse_entry, read_candidates, segment_as_typed
+    from local.subwords.wordlists import read_candidates, segment_as_typed, word_on
 
     if nbest < 1:
         raise UserError(f"--nbest must be 1 or more, not {nbest}")
     language = language_of(model_dir)
     segmenter = load_segmenter(model_dir, read_candidates(candidates, language))
-    entries = (parse_entry(line, f"{INPUT}:{number}")[0] for number, line in _input_lines())
+    entries = (word_on(line, f"{INPUT}:{number}") for number, line in _input_lines())
     while batch := list(islice(entries, WORDS_AT_ONCE)):
         for entry, segmentations in zip(batch, segment_as_typed(batch, segmenter, language, nbest), strict=True):
             for pieces in segmentations:

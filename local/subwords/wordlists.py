@@ -10,6 +10,7 @@ from statistics import fmean
 from local.subwords.letters import Segmentation, cut, letters, offsets
 from local.subwords.reuse import reused
 from local.subwords.segmenter import Segmenter
+from steps.lm.word_list import counted_entry, read_word_list
 from utils.errors import UserError
 from utils.files import numbered_lines, write_lines
 from utils.language import TAGS, Language
@@ -19,22 +20,26 @@ MAX_ENTRY_CHARACTERS = 300
 Analyses = dict[str, list[Segmentation]]
 
 _NUMBER = r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
-_COUNTED = (
-    re.compile(rf'(?P<quote>"?)(?P<word>.+?)(?P=quote)(?:\s*[,;]\s*|\s+)"?(?P<count>{_NUMBER})"?[,;]*'),
-    re.compile(rf'"?(?P<count>{_NUMBER})"?(?:[,;]\s*|\s+)(?P<quote>"?)(?P<word>.+?)(?P=quote)[,;]*'),
-)
+_SECOND_IS_A_NUMBER = re.compile(rf'[^\s,;]+[\s,;]+"?{_NUMBER}"?([\s,;]|$)')
 _TAG = re.compile(r"<[^<>\s]+>")
+# A title and a header may come before the first entry.
+OPENING_LINES = 5
 
 
-def parse_entry(line: str, where: str) -> tuple[str, float]:
-    """The word and the count on a line of a word list. A gold file serves as one too."""
-    line = line.strip()
-    counted = len(line) <= MAX_ENTRY_CHARACTERS and next(filter(None, (f.fullmatch(line) for f in _COUNTED)), None)
-    word, count = (counted["word"], float(counted["count"])) if counted else (line, 1.0)
-    word = word.split("\t")[0].strip()
+def word_on(line: str, where: str) -> str:
+    """The word on a line of a plain list, a list with counts, or a gold file."""
+    counted = len(line) <= MAX_ENTRY_CHARACTERS and counted_entry(line)
+    word = counted[0] if counted else line.strip().split("\t")[0].strip()
     if len(word) > MAX_ENTRY_CHARACTERS:
         raise UserError(f"{where}: expected one word a line, of at most {MAX_ENTRY_CHARACTERS} characters")
-    return word, count
+    return word
+
+
+def _entries(path: Path) -> Iterator[tuple[str, float]]:
+    opening = [line[:MAX_ENTRY_CHARACTERS] for _, line in islice(numbered_lines(path), OPENING_LINES)]
+    if any(counted_entry(line) or _SECOND_IS_A_NUMBER.match(line) for line in opening):
+        return read_word_list(path)
+    return ((word_on(line, f"{path}:{number}"), 1.0) for number, line in numbered_lines(path))
 
 
 def read_counts(path: Path, language: Language) -> Mapping[str, float]:
@@ -44,8 +49,7 @@ def read_counts(path: Path, language: Language) -> Mapping[str, float]:
 
 def _count_words(path: Path, language: Language) -> dict[str, float]:
     counts: dict[str, float] = {}
-    for number, line in numbered_lines(path):
-        entry, count = parse_entry(line, f"{path}:{number}")
+    for entry, count in _entries(path):
         for word in language.normalise(_TAG.sub(" ", entry)):
             counts[word] = counts.get(word, 0.0) + count
     if not counts:
@@ -67,7 +71,7 @@ def read_analyses(path: Path) -> Analyses:
     """Segmentations as they are written, in SIGMORPHON's format, Morpho Challenge's, or that of segment.py."""
     analyses: Analyses = {}
     for number, line in numbered_lines(path):
-        word, _ = parse_entry(line, f"{path}:{number}")
+        word = word_on(line, f"{path}:{number}")
         fields = [field.strip() for field in line.strip().split("\t")]
         if len(fields) < 2 or not fields[1] or (re.fullmatch(_NUMBER, fields[1]) and fields[1] != word):
             raise UserError(

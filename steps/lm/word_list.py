@@ -26,7 +26,7 @@ def read_word_list(path: Path) -> Iterator[tuple[str, float]]:
     for index, (number, line) in enumerate(lines):
         if len(line) > MAX_ENTRY_CHARACTERS:
             raise UserError(f"{path}:{number}: the entry is longer than {MAX_ENTRY_CHARACTERS:,} characters")
-        if (entry := _entry(line)) and not GROUPED_COUNT.search(line):
+        if (entry := counted_entry(line)) and not GROUPED_COUNT.search(line):
             word, count = entry
             shape = "other" if not POINTED_THOUSANDS.fullmatch(count) else "pointed" if "." in count else "whole"
             if shape not in shapes:
@@ -38,7 +38,7 @@ def read_word_list(path: Path) -> Iterator[tuple[str, float]]:
         raise UserError(f"{shapes['pointed']} If thousands, {PLAIN_NUMBERS}; if not, give every number its decimals")
 
 
-def _entry(line: str) -> tuple[str, str] | None:
+def counted_entry(line: str) -> tuple[str, str] | None:
     if (match := COUNT_LINE.fullmatch(line)) and math.isfinite(float(match[2])):
         return match[1], match[2]
     if (match := COUNT_FIRST_LINE.fullmatch(line)) and math.isfinite(float(match[1])):

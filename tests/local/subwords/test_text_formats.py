@@ -33,6 +33,15 @@ def test_word_lists_as_people_save_them(tmp_path, content):
     assert list(read_counts(tmp_path / "words", CZECH).items()) == [("kočka", 5), ("pes", 3)]
 
 
+@pytest.mark.parametrize(
+    "content", ["pes,3\nkočka,5,000\n", "Words\nword count\npes 3\n", "pes\t3\tnoun\nkočka\t5\tnoun\n"]
+)
+def test_counts_that_could_be_misread_are_refused(tmp_path, content):
+    (tmp_path / "words").write_text(content)
+    with pytest.raises(UserError, match=r"words:[12]: expected a word and its count"):
+        read_counts(tmp_path / "words", CZECH)
+
+
 def test_both_gold_formats_read_alike(tmp_path):
     (tmp_path / "sigmorphon").write_text("adresátů\tadres @@át @@ů\t110\npes\tpes\npes\tpe @@s\n")
     (tmp_path / "challenge").write_text("adresátů\tadres:adresa_N át:at_s ů:+GEN ~:+PL\npes\tpes:pes_N, pe:a s:b\n")
