@@ -13,6 +13,7 @@ STAMP_FORMAT = 1
 STAMPS = ".stamps"
 # These files, and any that is very large, count by size and time: reading them would make every rerun slow.
 AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".aif", ".aiff", ".au", ".caf", ".w64"}
+MAX_SHOWN_CHANGE = 200
 MAX_HASHED_BYTES = 256 << 20
 
 
@@ -97,7 +98,8 @@ class Recipe:
         for name in self.options | old.options:
             # An option that is not set changes nothing, so a step can gain one and stay up to date.
             if self.options.get(name, "None") != old.options.get(name, "None"):
-                return f"{name} changed from {old.options.get(name)} to {self.options.get(name)}"
+                change = f" from {old.options.get(name)} to {self.options.get(name)}"
+                return f"{name} changed" + change * (len(change) <= MAX_SHOWN_CHANGE)
         for name in self.inputs | old.inputs:
             if self.inputs.get(name) != old.inputs.get(name):
                 return f"{name} changed"
