@@ -31,6 +31,9 @@ class Matches(NamedTuple):
     def take(self, rows: NDArray[Any]) -> "Matches":
         return Matches(self.distance[rows], self.start[rows], self.end[rows])
 
+    def put(self, rows: NDArray[Any], other: "Matches") -> None:
+        self.distance[rows], self.start[rows], self.end[rows] = other
+
     @classmethod
     def nowhere(cls, utterances: int) -> "Matches":
         return cls(np.full(utterances, IMPOSSIBLE), np.zeros(utterances, np.int64), np.zeros(utterances, np.int64))

@@ -75,7 +75,7 @@ def _fit(
             for t in range(len(first)):
                 score = max(came[t] + first[t], score + later[t])
                 path[t + 1], most = score, max(most, score)
-            ready, is_hopeless = ready + 1, most < best - beam
+            ready, is_hopeless = ready + 1, bool(most < best - beam)
         for t in range(len(after) if len(word) and not is_hopeless else 0):
             fits[number] = max(fits[number], paths[ready, t] + after[t])
         best = max(best, fits[number])

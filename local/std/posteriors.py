@@ -79,8 +79,7 @@ class Posteriors:
     def _in_batches(self, rows: Longs, match: Callable[[Batch, Longs, Longs], Matches]) -> Matches:
         found = Matches.nowhere(len(rows))
         for batch, places, own in self.collection.by_batch(rows):
-            for column, values in zip(found, match(batch, *frame_range(batch, own)), strict=True):
-                column[places] = values
+            found.put(places, match(batch, *frame_range(batch, own)))
         return found
 
 

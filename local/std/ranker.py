@@ -53,8 +53,8 @@ class Weighing:
     def rank(self, evidence: Evidence, documents: Longs) -> Matches:
         """The distance is minus the score. Utterances that are not candidates follow, in the first pass's order."""
         costs = -np.array(list(self.weights.values())) @ np.array([evidence.columns[name] for name in self.weights])
-        distance, starts, ends = (column.copy() for column in evidence.first_pass)
-        distance += costs.max(initial=0)
+        first = evidence.first_pass
+        distance, starts, ends = first.distance + np.float32(costs.max(initial=0)), first.start.copy(), first.end.copy()
         distance[evidence.rows], starts[evidence.rows], ends[evidence.rows] = costs, evidence.starts, evidence.ends
         if self.own_weight < 1:
             distance = rerank(distance, documents, self.own_weight, self.leaders)
@@ -89,4 +89,5 @@ class Ranker:
     @classmethod
     def load(cls, folder: Path) -> "Ranker":
         content = read_versioned(folder / RANKER_FILE, RANKER_FORMAT)
-        return cls(**content | {kind: Weighing(**content[kind]) for kind in ("text", "spoken")})
+        content |= {kind: Weighing(**content[kind]) for kind in ("text", "spoken")}
+        return cls(**content)

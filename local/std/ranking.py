@@ -38,8 +38,7 @@ def rescore(ranking: Matches, count: int, match: Callable[[Longs], Matches]) -> 
     found = Matches(
         ranking.distance + better.distance[has_match].max(initial=0), ranking.start.copy(), ranking.end.copy()
     )
-    for column, values in zip(found, better.take(has_match), strict=True):
-        column[rows[has_match]] = values
+    found.put(rows[has_match], better.take(has_match))
     return found
 
 

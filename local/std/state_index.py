@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from local.kws.network import CODE_BITS, CODE_MASK
+from local.kws.network import CODE_BITS, CODE_MASK, MAX_SYMBOLS
 from local.kws.store import Batch, Index, save_arrays
 from local.std.cdp import Matches, Sequences, edit_cdp, state_cdp
 from local.std.state_model import StateModel
@@ -55,7 +55,8 @@ class StateIndex:
             places = np.repeat(np.arange(len(names)), list(map(len, of_units)))
             states = np.array([state for each in of_units for state in each])
             packed = Sequences.pack(states, owners[places], starts[places], ends[places], len(said))
-            return cls(model, packed, Sequences.pack(*np.zeros((4, 0)), len(said)))
+            none = places[:0]
+            return cls(model, packed, Sequences.pack(none, none, none, none, len(said)))
         return cls._of_phones(model, np.array([model.numbers[name] for name in names]), owners, starts, ends, len(said))
 
     @classmethod
@@ -66,7 +67,7 @@ class StateIndex:
             entries, offsets, starts, ends = batch.network("phones")
             # With the posterior's code above the symbol, the least entry is the likeliest.
             swapped = (entries & CODE_MASK) << (32 - CODE_BITS) | entries >> CODE_BITS
-            phones = np.minimum.reduceat(swapped, offsets[:-1]) & (1 << 32 - CODE_BITS) - 1 if len(starts) else starts
+            phones: Array = np.minimum.reduceat(swapped, offsets[:-1]) % MAX_SYMBOLS
             phones, starts, ends = (column[phones > 0] for column in (phones, starts, ends))
             bounds = np.searchsorted(starts, batch["first_frames"].astype(np.uint32))
             owners = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))

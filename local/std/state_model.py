@@ -69,13 +69,13 @@ class StateModel:
     def expand(self, phones: Ints) -> tuple[Ints, Ints]:
         """A transcript's states, without its pauses, and the place of each one's phone in it."""
         rows = in_context(self.pdfs, phones)
-        return rows[rows != ABSENT].astype(np.int32), np.nonzero(rows != ABSENT)[0].astype(np.int32)
+        return rows[rows != ABSENT], np.nonzero(rows != ABSENT)[0].astype(np.int32)
 
     def query_distances(self, phones: Sequence[int]) -> Floats:
         """From each state of a query to every state. What lies beyond its ends is unknown, so any neighbour will do."""
         anything, rows = slice(None), []
         for left, phone, right in zip([anything, *phones], phones, [*phones[1:], anything], strict=False):
-            for states in self.pdfs[left, phone, right].reshape(-1, self.pdfs.shape[3]).T:  # type: ignore[call-overload]
+            for states in self.pdfs[left, phone, right].reshape(-1, self.pdfs.shape[3]).T:  # type: ignore[index]
                 if states.min() != ABSENT:
                     rows.append(self.distances[np.unique(states) if len(states) > 1 else states].min(axis=0))
         return np.array(rows, np.float32).reshape(len(rows), len(self.distances))
@@ -94,7 +94,7 @@ def bhattacharyya(mixtures: Mixtures) -> Floats:
         _compare_with_later(means, variances, int(first), int(stop), spread, product)
         pairs = spread / 4 + np.log(product) / 2 - own[first:stop, None] - own[stop:]
         table[pdf, pdf + 1 :] = np.minimum.reduceat(pairs.min(axis=0), mixtures.offsets[pdf + 1 : -1] - stop)
-    return np.maximum(table + table.T, np.float32(0))
+    return (table + table.T).clip(min=0).astype(np.float32)
 
 
 @kernel

@@ -5,7 +5,7 @@ phone's units in order, with ABSENT in the places that it does not use.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,11 +29,10 @@ class Scheme(NamedTuple):
     units: Ints
 
 
-def in_context(table: Ints, phones: Ints) -> Ints:
+def in_context(table: NDArray[np.integer[Any]], phones: Ints) -> Ints:
     """A table's row for each phone, with a pause before and after them all."""
     padded = np.pad(phones, 1)
-    rows: Ints = table[padded[:-2], phones, padded[2:]]
-    return rows
+    return table[padded[:-2], phones, padded[2:]].astype(np.int32)
 
 
 def is_plosive(phone: str) -> bool:
@@ -56,7 +55,7 @@ def make_scheme(kind: Kind, phones: Sequence[str], utterances: Iterable[Ints]) -
     def by_neighbour(phone: int, counts: NDArray[np.int64], name: str) -> Ints:
         """A context that was never seen backs off to the rare ones' unit, or else to the commonest."""
         is_common, units = counts >= MIN_OCCURRENCES, np.full(size, UNKNOWN_UNIT, np.int32)
-        for neighbour in np.flatnonzero(is_common):
+        for neighbour in np.flatnonzero(is_common).tolist():
             units[neighbour] = new_unit(name.format(phones[phone], phones[neighbour]))
         rare = counts[~is_common].sum()
         has_own = rare >= MIN_OCCURRENCES or (rare and not is_common.any())

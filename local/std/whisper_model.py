@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from steps.encoder.hidden import HOP, RATE, transformers
+from steps.encoder.hidden import HOP, RATE, transformers  # type: ignore[attr-defined]
 from utils.audio import Samples
 from utils.errors import UserError
 
@@ -30,7 +30,8 @@ class Whisper:
             self.model: Any = transformers.WhisperForConditionalGeneration.from_pretrained(name, use_safetensors=True)
         except (OSError, ValueError) as error:
             raise UserError(f"can't load the recogniser {name}: {str(error).splitlines()[0]}") from None
-        settings, language = self.model.generation_config, f"<|{lang.partition('-')[0]}|>"
+        settings: Any = self.model.generation_config
+        language = f"<|{lang.partition('-')[0]}|>"
         if language not in getattr(settings, "lang_to_id", {}):
             raise UserError(f"{name} does not know the language {lang}: give an N-best file of another recogniser")
         task = settings.task_to_id["transcribe"]

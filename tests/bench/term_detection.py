@@ -82,9 +82,8 @@ def query_archive(folder):
     found = run_systems(paper, {TYPED: QUERY}, indexes, Posteriors(collection))["paper"]
     rows = nearest(found.distance, 1000)
     assert len(collection.hits("query", rows, found.take(rows), -found.distance[rows])) == 1000
-    print(
-        f"{time.monotonic() - wall:.2f} s ({time.process_time() - cpu:.2f} s CPU; {time.process_time():.2f} s with start-up)"
-    )
+    wall, total = time.monotonic() - wall, time.process_time()
+    print(f"{wall:.2f} s ({total - cpu:.2f} s CPU; {total:.2f} s with start-up)")
 
 
 def cdp(folder):

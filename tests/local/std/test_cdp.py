@@ -1,5 +1,7 @@
 """The kernels against the recurrences as they are published."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -87,6 +89,6 @@ def test_states_are_as_near_as_their_nearest_components(sizes, seed):
     pairs = (
         (means[:, None] - means) ** 2 / (4 * both) + np.log(both / (2 * np.sqrt(variances[:, None] * variances))) / 2
     ).sum(2)
-    spans = [slice(first, stop) for first, stop in zip(offsets, offsets[1:], strict=False)]
+    spans = [slice(first, stop) for first, stop in pairwise(offsets)]
     expected = np.array([[pairs[a, b].min() for b in spans] for a in spans])
     assert bhattacharyya(Mixtures(means, variances, offsets)) == pytest.approx(expected, abs=1e-4)
