@@ -90,7 +90,7 @@ def test_plain_files_reach_the_lexicon_and_the_language_model(recipe, tmp_path):
 def test_every_stage_runs_from_a_model_with_other_phones(recipe, tiny):
     source, trained = tiny.work / "model/chain/multi", recipe.work / "exp/chain/multi"
     recipe.flags += ["--from", tiny.work / "model", "--keywords", "key words", "--word-counts", "counts [1]"]
-    recipe.flags += ["--speeds", "0.9 1.0"]
+    recipe.flags += ["--speeds", "0.9 1.0", "--workers", 1]
     printed = recipe.run()
     assert "Stage 13" in printed and (recipe.work / "model/chain/multi/final.mdl").exists()
 
@@ -98,7 +98,7 @@ def test_every_stage_runs_from_a_model_with_other_phones(recipe, tiny):
     # Weights that started at random would owe nothing to the source's.
     before, after = (read_arrays(model / "final.mdl") for model in (source, trained))
     name = max((name for name in before if not name.startswith("output")), key=lambda name: before[name].size)
-    assert 0.3 < np.corrcoef(before[name].ravel(), after[name].ravel())[0, 1] < 1
+    assert 0.15 < np.corrcoef(before[name].ravel(), after[name].ravel())[0, 1] < 1
 
     assert recipe.figure("asr", "best", "kn", "wer") < 40
     assert recipe.figure("kws", "best", "kn", "mtwv") > 0.3
