@@ -129,6 +129,13 @@ detect_terms() {
     later local/std/search.py --lang "$lang" --listed "$listed_hits" "${shared[@]}" "${inputs[@]}" \
       "data/$lang/queries/$set.tsv" "data/$lang/$set" "$home/models/best" "$detector" \
       "${graphs[@]/#/exp/kws/$lang/$set/index/}" "$home/$set/results"
+    if $is_pretrained && [ -n "$clips" ]; then
+      inputs=()
+      if [ $set = test ]; then inputs=(--dev "$home/dev/encoder_dtw"); fi
+      later local/std/match_features.py --lang "$lang" --system pretrained_dtw --listed "$listed_hits" "${inputs[@]}" \
+        "data/$lang/queries/$set.tsv" "data/$lang/queries/encoded" "data/$lang/$set" "data/$lang/$set/encoded" \
+        "$home/$set/posteriors" "$home/$set/encoder_dtw"
+    fi
   done
   run_waiting
 }

@@ -12,7 +12,7 @@ from scipy.special import log_softmax
 from local.kws.frames_job import store_outputs
 from local.kws.store import Batch, Index, join_frame_arrays, lay_out, save_arrays
 from local.std.collection import Collection
-from local.std.dtw import LEAST_SIMILARITY, subsequence_dtw
+from local.std.dtw import LEAST_SIMILARITY, cosine_vectors, subsequence_dtw
 from local.std.isolated import FILLER_COST, Candidates
 from local.std.posteriors import Posteriors
 from utils.datadir import write_table
@@ -97,6 +97,11 @@ def test_dtw_of_any_vectors_equals_a_plain_search(length, sizes, seed):
 
         expected = min((best(t, length - 1) for t in range(size)), default=np.inf) / length
         assert found.distance[row] == pytest.approx(expected, abs=1e-3)
+
+
+def test_features_are_compared_by_their_direction_alone():
+    vectors = cosine_vectors(np.array([[3, 4], [30, 40], [-3, -4], [4, -3], [0, 0]], np.float32))
+    assert vectors @ vectors[0] == pytest.approx([1, 1, 0, 0.5, 0.5], abs=1e-6)
 
 
 def plain_fit(word, outputs):
