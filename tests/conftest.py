@@ -13,7 +13,11 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="add fault tests and corpus recipes")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    # Tests that share a costly fixture go to the same worker.
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("tiny" if "tiny" in item.fixturenames else item.path.stem))
     if not config.getoption("--slow"):
         config.hook.pytest_deselected(items=[item for item in items if "slow" in item.keywords])
         items[:] = [item for item in items if "slow" not in item.keywords]

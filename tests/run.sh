@@ -5,4 +5,4 @@ cd "$(dirname "$(readlink -f "$0")")/.."
 utils/setup/install.sh --dev
 # shellcheck source=path.sh
 . ./path.sh
-exec python -m pytest "$@"
+exec python -m pytest --numprocesses auto --maxprocesses 8 --dist loadgroup "$@"

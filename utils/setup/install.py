@@ -22,8 +22,8 @@ from utils.files import replacing
 HERE = Path(__file__).resolve().parent
 KALDI_VERSION = "5.5.1172"
 # OpenBLAS runs nnet3 faster than MKL does, and is a tenth of its size.
-COMMON_PROGRAMS = ["sctk ==2.4.12", "ngram ==1.3.17", "libblas * *openblas"]
-DEV_PROGRAMS = ["shellcheck"]
+COMMON_PROGRAMS = ["sctk ==2.4.12", "libblas * *openblas"]
+DEV_PROGRAMS = ["ngram ==1.3.17", "shellcheck"]
 # Optional sets of packages, and their lock files.
 EXTRAS = {"pretrained-packages": "requirements-pretrained.txt", "test-packages": "requirements-dev.txt"}
 
