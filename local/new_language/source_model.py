@@ -36,7 +36,10 @@ def _band(features: FeatureSettings, out: Path) -> str:
 # An exported model counts by its manifest, which holds a digest of its files.
 @step()
 def source_model(
-    model: Annotated[Path, Reads(MANIFEST, *MODEL_FILES)], out: Output, *, network: Annotated[Path, ReadsNetwork()] | None = None
+    model: Annotated[Path, Reads(MANIFEST, *MODEL_FILES)],
+    out: Output,
+    *,
+    network: Annotated[Path, ReadsNetwork()] | None = None,
 ) -> str:
     """Copy a trained model's network, and write the settings that it dictates to OUT/settings.
 

@@ -14,7 +14,7 @@ LEAST_SIMILARITY = 1e-3
 def cosine_vectors(features: Floats) -> Floats:
     """Unit vectors whose dot product is (1 + cosine) / 2, which is never negative."""
     directions = features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-9)
-    return (np.hstack([directions, np.ones((len(features), 1))]) / np.sqrt(2)).astype(np.float32)
+    return np.asarray(np.hstack([directions, np.ones((len(features), 1))]) / np.sqrt(2), np.float32)
 
 
 def subsequence_dtw(query: Floats, frames: Any, offsets: Longs) -> Matches:

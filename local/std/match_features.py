@@ -59,7 +59,7 @@ def match_features(
         return cosine_vectors(read_matrix(tables[folder][key])[::SUBSAMPLING, :columns])
 
     utterances = [vectors(features, name) for name in collection.names]
-    frames, offsets = np.vstack(list(filter(len, utterances))), np.cumsum([0, *map(len, utterances)])
+    frames, offsets = np.vstack([rows for rows in utterances if len(rows)]), np.cumsum([0, *map(len, utterances)])
     outcome = Outcome(System(system, [], priority=1), Truth(data, collection), listed)
     for query in (query for query in read_queries(queries) if query.clip):
         found = subsequence_dtw(vectors(clip_features, query.clip), frames, offsets)

@@ -31,7 +31,7 @@ INFINITY = float("inf")
 def sort_arcs(states: Numbers, arcs: Numbers, weights: Floats) -> None:
     """Each state's arcs that take no frame go first, and the others cheapest first, so that a search can stop early."""
     for state in range(len(states)):
-        first, gap = np.int64(states[state, FIRST_ARC]), np.int64(states[state, ARC_COUNT])
+        first, gap = np.int64(states[state, FIRST_ARC]).item(), np.int64(states[state, ARC_COUNT]).item()
         while gap > 1:
             gap = max(1, gap * 5 // 11)
             for arc in range(first + gap, first + states[state, ARC_COUNT]):
@@ -152,7 +152,7 @@ def forward(
     return 0
 
 
-def _link(links: Ints, count: int, source: int, target: int, arc: int, frame: int) -> int:
+def _link(links: Ints, count: int, source: int, target: int, arc: np.uint32, frame: int) -> int:
     links[count, 0], links[count, 1], links[count, 2], links[count, 3] = source, target, arc, frame
     return count + 1
 

@@ -94,7 +94,8 @@ class Model:
         return self.parameters[f"{name}.weight"].to(self.dtype)
 
     def _linear(self, name: str, x: Tensor) -> Tensor:
-        return _product(x, self._weight(name))
+        product: Tensor = _product(x, self._weight(name))
+        return product
 
     def _input(self, inputs: Inputs) -> Tensor:
         """[input frames, width], with the speaker's channels beside the feature at each height."""

@@ -33,4 +33,6 @@ class Description:
         if not (folder / "neural.json").is_file():
             raise UserError(f"{folder} is not a neural LM: make one with steps/lm/train_neural.py")
         content = read_versioned(folder / "neural.json", NEURAL_FORMAT)
-        return cls(**content | ({"lm": str(folder / OWN_NGRAM)} if (folder / OWN_NGRAM).is_dir() else {}))
+        if (folder / OWN_NGRAM).is_dir():
+            content["lm"] = str(folder / OWN_NGRAM)
+        return cls(**content)
