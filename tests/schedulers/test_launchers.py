@@ -34,6 +34,8 @@ class Work:
 
     def start(self, *command):
         line = self.cluster.inside(self.folder, *command)
+        # Tests that were started in the background would pass on their deafness to Ctrl-C.
+        line = ["env", "--default-signal=INT", *line]
         return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, process_group=0)
 
     def launch(self, options, script):
