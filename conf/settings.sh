@@ -42,6 +42,7 @@ finetune_epochs=0.5  # how long
 encoder=  # NAME or PATH: a pretrained encoder, such as openai/whisper-small, for the further system `pretrained`
 encoder_layers=  # the encoder's layers whose mix is learnt, if not four from its upper half
 join_filter_banks=true  # give that system the filter banks too
+encode_copies=false  # encode each speed copy of the training audio, and don't stretch one encoding to all speeds
 encoder_network=encoder  # NAME or PATH: its network
 encoder_epochs=  # if not that network's own number
 
@@ -58,7 +59,7 @@ search=true  # run the stages that search the audio
 keywords=  # PATH: a folder with the test sets' <lang>.txt or <lang>.kwlist.xml, and perhaps .ecf.xml and .rttm
 keyword_letters=5  # with no list of keywords, they are a set's words of this many letters or more
 source_type=bnews  # NIST's name for the kind of audio: splitcts, for a call's sides in two files, halves its time
-search_tables=false  # run the keyword search's published tables, and no others
+search_tables=false  # run the published tables of keyword search and term detection, and no others
 morphs=  # PATH: gold segmentations of the first language, for the tables' classifier and ranker
 morfessor_words=20000  # how many of the commonest words the search's Morfessor learns from
 search_ngrams=30000  # the most n-grams in a subword graph for search

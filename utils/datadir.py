@@ -3,7 +3,8 @@
 Ids are the user's own, so an utterance need not start with its speaker. Tables are sorted by bytes, as Kaldi's are.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+import random
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -35,6 +36,26 @@ def read_optional_table(path: Path) -> dict[str, str]:
 
 def write_table(path: Path, table: Mapping[str, object]) -> None:
     write_lines(path, (f"{key} {table[key]}".rstrip() for key in sorted(table)))
+
+
+def merge_tables(parts: Iterable[Path], path: Path) -> None:
+    """Join the tables that a step's jobs wrote."""
+    write_table(path, {key: value for part in parts for key, value in read_table(part).items()})
+
+
+def moves_with_work(path: Path) -> bool:
+    """Whether a file lies in the data/ of the work directory that we are in, so that tables name it from there."""
+    return Path("path.sh").exists() and path.absolute().is_relative_to(Path("data").absolute())
+
+
+def draw(sizes: Mapping[str, float], total: float) -> set[str]:
+    """Utterances at random until their sizes reach the total. A smaller draw is part of a larger one."""
+    drawn = set()
+    for utterance in random.Random(0).sample(sorted(sizes), len(sizes)):
+        if total > 0:
+            drawn.add(utterance)
+            total -= sizes[utterance]
+    return drawn
 
 
 def read_durations(data: Path) -> dict[str, float]:

@@ -9,11 +9,10 @@ from local.model.levels import recording_gains
 from local.model.recordings import Clips
 from steps.acoustics.extract import extract
 from steps.acoustics.settings import FeatureSettings
-from steps.encoder.folder import ENCODED
+from steps.encoder.folder import ENCODED, ENCODER_RATE
 from utils.datadir import write_tables
 
 VECTORS = "vectors"
-ENCODER_RATE = 16000
 # The tables of that data directory that the steps after it read.
 INPUT_TABLES = ("utt2spk", "utt2dur", "utt2num_frames", "feats.scp", f"{VECTORS}/ivector_online.scp")
 

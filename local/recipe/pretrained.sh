@@ -3,8 +3,8 @@
 
 is_pretrained=false
 # What doesn't depend on the network is made once, and linked.
-shared_with_pretrained='data exp/gmm exp/graph exp/speaker exp/lm exp/chain/lats exp/chain/tree exp/chain/tree_*
-  exp/kws/*/*/dict exp/kws/*/*/lang exp/kws/*/*/lattices exp/kws/*/*/alignment exp/kws/*/*/task'
+shared_with_pretrained='conf data exp/source exp/gmm exp/graph exp/speaker exp/lm exp/chain/lats exp/chain/tree
+  exp/chain/tree_* exp/kws/*/*/dict exp/kws/*/*/lang exp/kws/*/*/lattices exp/kws/*/*/alignment exp/kws/*/*/task'
 
 pretrained_system() {
   local folder rows=exp/results/stage_pretrained.tsv
@@ -35,13 +35,14 @@ encode_sets() {
   local data
   steps/encoder/fit.py --cmd "$train_cmd" --use-gpu "$use_gpu" --layers "$encoder_layers" \
     --filter-banks "$join_filter_banks" --encoder "$encoder" data/multi/train_sp exp/chain/tree exp/encoder
-  for data in multi/train_sp $(each_language "@/dev @/test"); do encode "$data"; done
+  encode multi/train_sp --each-copy "$encode_copies"
+  for data in $(each_language "@/dev @/test"); do encode "$data"; done
   if [ -d data/multi/blind ]; then encode multi/blind; fi
 }
 
-# encode DATA: its pools and subsets share the result, as they share its filter banks.
+# encode DATA [OPTION...]: its pools and subsets share the result, as they share its filter banks.
 encode() {
-  steps/encoder/encode.py "${train[@]}" --use-gpu "$use_gpu" exp/encoder "data/$1" "data/$1/encoded"
+  steps/encoder/encode.py "${train[@]}" --use-gpu "$use_gpu" "${@:2}" exp/encoder "data/$1" "data/$1/encoded"
 }
 
 # filter_bank_fusion LANG: the lattices of the best system here, combined with the filter-bank model's in the same graph.

@@ -13,8 +13,8 @@ from steps.acoustics.settings import FeatureSettings
 from steps.acoustics.speaker_means import SpeakerStats
 from utils.audio import utterance_audio
 from utils.cli import run_command
-from utils.data.perturbation import TELEPHONE_RATE, Perturbation, read_perturbations
-from utils.datadir import read_table, write_table
+from utils.data.perturbation import TELEPHONE_RATE, Perturbation, copies_of
+from utils.datadir import read_optional_table, read_table, write_table
 
 
 def perturbed(audio: Floats, rate: int, how: Perturbation) -> Floats:
@@ -25,13 +25,17 @@ def perturbed(audio: Floats, rate: int, how: Perturbation) -> Floats:
     return audio * np.float32(how.gain)
 
 
+def audio_of_originals(data: Path, rate: int, originals: list[str]) -> Iterator[tuple[str, Floats]]:
+    """In an order that opens each recording once."""
+    segments = read_optional_table(data / "segments")
+    return utterance_audio(data, rate, sorted(originals, key=lambda original: segments.get(original, "").split()[:1]))
+
+
 def audio_of_copies(data: Path, rate: int, originals: list[str]) -> Iterator[tuple[str, Floats]]:
     """Each original is decoded once, however many copies it has."""
-    copies: dict[str, list[tuple[str, Perturbation]]] = {}
-    for copy, how in read_perturbations(data).items():
-        copies.setdefault(how.original, []).append((copy, how))
-    for original, audio in utterance_audio(data, rate, originals):
-        for copy, how in copies.get(original, [(original, Perturbation(original))]):
+    copies = copies_of(data, originals)
+    for original, audio in audio_of_originals(data, rate, originals):
+        for copy, how in copies[original].items():
             yield copy, perturbed(audio, rate, how)
 
 

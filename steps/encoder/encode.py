@@ -5,7 +5,7 @@ from typing import Annotated
 from steps.acoustics.settings import FRAME_SECONDS, FeatureSettings
 from steps.encoder.folder import ENCODED, ORIGIN_FILE, EncoderInfo, origin_of
 from steps.split import write_originals
-from utils.datadir import FeatureData, read_durations, read_table, write_table
+from utils.datadir import FeatureData, merge_tables, read_durations
 from utils.errors import UserError
 from utils.files import require_space, write_lines
 from utils.jobs import Jobs, q
@@ -18,6 +18,7 @@ def encode(
     data: FeatureData,
     out: Output,
     *,
+    each_copy: bool = False,
     use_gpu: Annotated[bool, UNSTAMPED] = False,
     nj: JobCount = None,
     cmd: Cmd = LOCAL,
@@ -27,6 +28,7 @@ def encode(
     encoder: the output of steps/encoder/fit.py
     data: a data directory on which steps/features.py has run
     out: DATA/encoded, where models look for them
+    each_copy: encode every perturbed copy's own audio, and don't stretch its original's states in time
     """
     if out.resolve() != (data / ENCODED).resolve():
         raise UserError(f"models look for these features in {data / ENCODED}: name that as the output")
@@ -34,10 +36,10 @@ def encode(
     width = info.dim + FeatureSettings.load(data).bins * info.filter_banks
     require_space(out, 1.05 * width * sum(read_durations(data).values()) / FRAME_SECONDS, "the encoder's features")
     nj = write_originals(data, scratch(), nj)
-    arguments = f"--use-gpu {use_gpu} {q(encoder)} {q(data)} {q(scratch())}/$JOB {q(out)}/feats.$JOB.ark"
+    arguments = f"--each-copy {each_copy} --use-gpu {use_gpu} {q(encoder)} {q(data)} {q(scratch())}/$JOB"
+    arguments += f" {q(out)}/feats.$JOB.ark"
     Jobs(cmd, out).run("encode", f"python -m steps.encoder.encode_job {arguments}", nj, gpus=int(use_gpu), mem="8G")
-    parts = (read_table(scratch() / f"{job}.scp") for job in range(1, nj + 1))
-    write_table(out / "feats.scp", {key: value for part in parts for key, value in part.items()})
+    merge_tables((scratch() / f"{job}.scp" for job in range(1, nj + 1)), out / "feats.scp")
     info.save(out)
     write_lines(out / ORIGIN_FILE, [origin_of(data)])
 

@@ -19,16 +19,20 @@ class Encoder:
         projection = torch.from_numpy(np.load(folder / PROJECTION_FILE, allow_pickle=False)).to(self.hidden.device)
         self.matrix, self.offset = projection[:-1], projection[-1]
 
-    def __call__(self, utterances: Iterable[tuple[str, Samples, Floats]]) -> Iterator[tuple[str, Floats]]:
-        """Takes each utterance's audio at 16 kHz and its filter banks. Yields as many frames, in any order."""
-        for (key, filter_banks), states in self.hidden(((key, banks), audio) for key, audio, banks in utterances):
-            projected = torch.addmm(self.offset, states.float(), self.matrix).cpu().numpy()
-            features = at_frame_rate(projected, len(filter_banks))
-            yield key, np.hstack([features, filter_banks]) if self.info.filter_banks else features
+    def __call__(self, utterances: Iterable[tuple[str, Samples]]) -> Iterator[tuple[str, Floats]]:
+        """Takes each utterance's audio at 16 kHz, and yields its projected states, in any order."""
+        for key, states in self.hidden(utterances):
+            yield key, torch.addmm(self.offset, states.float(), self.matrix).cpu().numpy()
+
+    def features(self, states: Floats, filter_banks: Floats, speed: float) -> Floats:
+        """`speed` is that of the filter banks' audio, against that which was encoded."""
+        features = at_frame_rate(states, len(filter_banks), speed)
+        return np.hstack([features, filter_banks]) if self.info.filter_banks else features
 
 
-def at_frame_rate(states: Floats, frames: int) -> Floats:
-    """State s is centred on filter-bank frame 2s - 1, and the frames between take their neighbours' mean."""
-    times = np.arange(1, frames + 1)
-    features: Floats = (states.take(times // 2, 0, mode="clip") + states.take((times + 1) // 2, 0, mode="clip")) / 2
+def at_frame_rate(states: Floats, frames: int, speed: float = 1.0) -> Floats:
+    """State s is centred on filter-bank frame 2s - 1, and the frames between are interpolated."""
+    share, before = np.modf(speed * np.arange(1, frames + 1) / 2)
+    earlier, later = (states.take(before.astype(int) + step, 0, mode="clip") for step in (0, 1))
+    features: Floats = earlier + share[:, None].astype(np.float32) * (later - earlier)
     return features

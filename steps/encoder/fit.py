@@ -5,8 +5,8 @@ from typing import Annotated
 
 from steps.encoder.folder import PROJECTION_FILE, EncoderInfo
 from steps.split import read_job_count
-from utils.data.perturbation import read_perturbations
-from utils.datadir import FeatureData, read_durations
+from utils.data.perturbation import originals_of
+from utils.datadir import FeatureData, draw, read_durations
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import Jobs, only_listed, q
@@ -49,14 +49,11 @@ def fit(
     from steps.encoder.hidden import save_encoder
 
     chosen = save_encoder(str(encoder), [int(layer) for layer in layers.split()], out)
-    copies, durations = read_perturbations(data), read_durations(data)
-    originals = {key: copies[key].original if key in copies else key for key in durations}
+    durations = read_durations(data)
+    originals = originals_of(data, random.Random(0).sample(sorted(durations), len(durations)))
     # One copy of each utterance, so that the sample holds as many sentences as it can.
-    candidates = list(
-        {originals[key]: key for key in random.Random(0).sample(sorted(durations), len(durations))}.values()
-    )
-    count = np.searchsorted(np.cumsum([durations[key] for key in candidates]), 60 * minutes) + 1
-    write_lines(scratch() / "sample", sorted(candidates[:count]))
+    candidates = {original: key for key, original in originals.items()}.values()
+    write_lines(scratch() / "sample", sorted(draw({key: durations[key] for key in candidates}, 60 * minutes)))
     tmp, numbers = q(scratch()), " ".join(map(str, chosen))
     script = f"""
         gunzip -c {q(tree)}/ali.{{1..{read_job_count(tree)}}}.gz | ali-to-pdf {q(tree)}/0.trans_mdl ark:- ark,t:- |

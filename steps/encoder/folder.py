@@ -18,6 +18,7 @@ ENCODER_FILE = "encoder.json"
 PROJECTION_FILE = "projection.npy"
 ENCODED = "encoded"
 ORIGIN_FILE = "feats.origin"
+ENCODER_RATE = 16000
 
 
 @dataclass(frozen=True)

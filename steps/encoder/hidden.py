@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import gelu, layer_norm
 
 from steps.chain.pytorch.device import number_format, open_device
+from steps.encoder.folder import ENCODER_RATE
 from utils.audio import Samples
 from utils.errors import UserError
 
@@ -21,7 +22,6 @@ except ModuleNotFoundError:
     raise UserError("a pretrained encoder needs transformers: run utils/setup/install.sh --pretrained") from None
 
 Key = TypeVar("Key")
-RATE = 16000
 HOP = 320  # samples for each hidden state
 FAMILY = ("wav2vec2", "wav2vec2-bert", "wav2vec2-conformer", "hubert", "wavlm", "data2vec-audio", "unispeech-sat")
 # The rest is counted in hidden states. Whisper hears at most 30 s, so longer audio goes in overlapping windows.
@@ -94,8 +94,10 @@ class HiddenStates:
     @torch.inference_mode()
     def _batch(self, clips: Sequence[Samples]) -> list[Tensor]:
         length = _padded_states(clips[0]) * HOP
-        padded = [np.pad(clip, (0, length - len(clip))) for clip in clips]
-        inputs = self.extractor(padded, sampling_rate=RATE, padding="longest", return_tensors="pt")
+        # This kind normalises each bin over the whole clip, which digital silence would swamp.
+        mirrors = self.model.config.model_type == "wav2vec2-bert"
+        padded = [np.pad(c, (0, length - len(c)), "symmetric" if mirrors and len(c) else "constant") for c in clips]
+        inputs = self.extractor(padded, sampling_rate=ENCODER_RATE, padding="longest", return_tensors="pt")
         values = inputs[self.extractor.model_input_names[0]].to(self.device, self.dtype)
         hidden = (
             self._whisper(values) if self.is_whisper else self.model(values, output_hidden_states=True).hidden_states

@@ -19,14 +19,14 @@ class Scatter:
         self.sums.index_add_(0, classes, states.double())
         self.counts += torch.bincount(classes, minlength=len(self.counts))
 
-    def projection(self, dim: int, shrinkage: float = SHRINKAGE) -> Tensor:
+    def projection(self, dim: int) -> Tensor:
         """Shrunk LDA: [width + 1, dim], whose last row is added. Its outputs have zero mean and unit variance."""
         frames = self.counts.sum()
         mean = self.sums.sum(0) / frames
         total = self.products / frames - mean.outer(mean)
         between = (self.sums.T / self.counts.clamp(min=1)) @ self.sums / frames - mean.outer(mean)
         within = total - between
-        within.diagonal().add_(shrinkage * within.diagonal().mean())
+        within.diagonal().add_(SHRINKAGE * within.diagonal().mean())
         root = torch.linalg.cholesky(within)
         half = torch.linalg.solve_triangular(root, total, upper=False)
         _, vectors = torch.linalg.eigh(torch.linalg.solve_triangular(root, half.T, upper=False).float())

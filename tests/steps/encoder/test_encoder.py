@@ -7,7 +7,8 @@ from torch.nn.functional import layer_norm
 
 from steps.encoder import hidden
 from steps.encoder.features import at_frame_rate
-from steps.encoder.hidden import HOP, RATE, HiddenStates, save_encoder
+from steps.encoder.folder import ENCODER_RATE as RATE
+from steps.encoder.hidden import HOP, HiddenStates, save_encoder
 from steps.encoder.projection import SHRINKAGE, Scatter
 from utils.errors import UserError
 
@@ -97,3 +98,8 @@ def test_states_keep_their_time_at_the_filter_banks_rate():
     # Kaldi's first frame is centred at 12.5 ms, of which 10 ms can be matched.
     np.testing.assert_allclose(at_frame_rate(centres, 17)[:, 0], 0.01 + 0.01 * np.arange(17), atol=1e-6)
     assert at_frame_rate(centres, 25)[-1] == centres[-1]
+
+
+def test_a_copy_at_another_speed_gets_the_states_of_the_same_sounds():
+    centres = 0.02 * np.arange(10, dtype=np.float32)[:, None]
+    np.testing.assert_allclose(at_frame_rate(centres, 15, 1.1)[:, 0], 1.1 * (0.01 + 0.01 * np.arange(15)), atol=1e-6)
