@@ -1,5 +1,6 @@
 """Learns how a decode confuses phones, by aligning its phone networks to what was said."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -45,17 +46,21 @@ def _utterances(
     index: Index, lexemes: Sequence[Lexeme], phones_of: Mapping[str, Sequence[int]]
 ) -> Iterator[tuple[tuple[Ints, Ints], Ints]]:
     """Each utterance's bins, and the phones that were said in it."""
+
+    def middle(lexeme: Lexeme) -> float:
+        return (lexeme.start + lexeme.end) / 2
+
     by_side: dict[tuple[bytes, int], list[Lexeme]] = {}
-    for lexeme in sorted(lexemes):
+    for lexeme in sorted(lexemes, key=middle):
         by_side.setdefault((lexeme.recording.encode(), lexeme.channel), []).append(lexeme)
     for batch in index.batches:
         network = batch.network("phones")
         bounds = np.searchsorted(network.starts, batch["first_frames"])
         places = zip(batch["recordings"], batch["channels"], batch["offsets"], batch["durations"], strict=True)
         for row, (recording, channel, offset, seconds) in enumerate(places):
-            words = [
-                x.word for x in by_side.get((recording, channel), ()) if 0 < (x.start + x.end) / 2 - offset < seconds
-            ]
+            side = by_side.get((recording, channel), [])
+            first, stop = (bisect_right(side, time, key=middle) for time in (offset, offset + seconds))
+            words = [lexeme.word for lexeme in side[first:stop]]
             if words and all(word in phones_of for word in words):
                 entries, offsets, *_ = network.bins(bounds[row], bounds[row + 1])
                 said = np.array([phone for word in words for phone in phones_of[word]])

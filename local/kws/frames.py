@@ -15,7 +15,7 @@ from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 LEAST_SECONDS_PER_JOB = 1200
 
 
-@step()
+@step(version=2)
 def frames(
     data: Annotated[Path, Reads(*FEATURES_MAKER, *TIME_TABLES, "feats.scp", "utt2spk")],
     model: Path,
@@ -46,7 +46,7 @@ def frames(
     vectors = f"--speaker-vectors {q(speaker_vectors)}" if speaker_vectors else ""
     arguments = f"{q(model)} {split / 'feats.scp'} {q(batch.folder)} {shift} {keep} {split / 'part'}"
     Jobs(cmd, out).run("frames", f"python -m local.kws.frames_job --output {output} {vectors} {arguments}", split.nj)
-    finish_frames([Batch(part, shift) for part in split.files("part")], batch, model, out)
+    finish_frames([Batch(part, shift) for part in split.files("part")], batch, model, output, out)
 
 
 if __name__ == "__main__":

@@ -31,8 +31,8 @@ def index(
     lattices, tmp = Decode.load(decode), scratch()
     shift = lattices.frame_seconds
     if units:
-        from local.subwords.inventory import load_inventory
-    split = load_inventory(units).split if units else lambda token: (token,)
+        from local.subwords.inventory import Inventory
+    split = Inventory(units).split if units else lambda token: (token,)
     write_tables(lattices.graph, lattices.model, lm, split, out, tmp / "tables")
     batch = Batch(tmp / "batch", shift)
     save_arrays(batch.folder, lay_out(data, shift))

@@ -61,15 +61,16 @@ def join_parts(parts: Sequence[Batch], batch: Batch) -> None:
     join_frame_arrays(parts, "track", batch)
 
 
-def finish_frames(parts: Sequence[Batch], batch: Batch, model: Path, out: Path) -> None:
+def finish_frames(parts: Sequence[Batch], batch: Batch, model: Path, output: str, out: Path) -> None:
     """Make an index of the network's outputs, with the pdfs of each phone after each other one or after silence."""
     numbers, phones = read_phones(model), speech_phones(model)
     order = [numbers[phone] for phone in (SILENCE_PHONE, *phones)]
     save_arrays(out, {"pdfs": read_pdf_table(model, order, width=2, classes=2)})
     write_lines(out / "phones.txt", ["<eps>", *phones])
+    write_lines(out / "output.txt", [output])
     for name in ("best_pdfs", "deficits"):
         join_frame_arrays(parts, name, batch)
-    Index.create(out, batch.frame_seconds, model, ["pdfs.npy", "phones.txt"], batch.folder)
+    Index.create(out, batch.frame_seconds, model, ["pdfs.npy", "phones.txt", "output.txt"], batch.folder)
 
 
 def _in_time_order(network: Network) -> Network:

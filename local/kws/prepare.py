@@ -13,7 +13,7 @@ from utils.step import LanguageCode, Output, step
 Transcripts = Annotated[Path, Reads("text")]
 
 
-@step()
+@step(version=2)
 def prepare(
     train: Transcripts,
     data: Annotated[Path, Reads(*TIME_TABLES, "text", "utt2spk")],
@@ -35,7 +35,7 @@ def prepare(
     rttm: a reference of your own, in place of an alignment
     ecf: excerpts of your own (default: the data's utterances)
     keywords: NIST's kwlist, or a word or a phrase on each line (default: the set's words of --min-letters or more)
-    unsaid_from: data whose words make as many further keywords that are never said, to count false alarms on
+    unsaid_from: with no --keywords, data whose words make as many more that are never said, to count false alarms on
     source_type: splitcts counts half of the time, for the two sides of a call in separate files
     """
     from local.kws import nist, task
@@ -60,8 +60,7 @@ def prepare(
     given = read_keywords(keywords) if keywords else KeywordList(own, ignore_case=False)
     if not given.keywords:
         raise UserError(f"{data} has no word of {min_letters} letters: lower --min-letters, or give --keywords")
-    avoid = said | {name for k in given.keywords for name in (k.id, *language.normalise(k.text))}
-    unsaid = [Keyword(word, word) for word in task.never_said(unsaid_from, avoid, min_letters, len(given.keywords))]
+    unsaid = [] if keywords else [Keyword(w, w) for w in task.never_said(unsaid_from, said, min_letters, len(own))]
     listed = []
     for keyword in given.keywords + unsaid:
         if not (words := language.normalise(keyword.text)):
@@ -73,6 +72,8 @@ def prepare(
     write_kwlist(out / KWLIST_FILE, KeywordList(listed, lang, given.ignore_case), nist.ECF_FILE)
 
     reference = Reference.load(out)
+    if keywords and not (rttm or ecf or reference.counts):
+        raise UserError(f"no keyword of {keywords} is said in {data}, so nothing can be scored: use `polyspot search`")
     seconds, occurring = trial_count(reference), [keyword for keyword in listed if keyword.id in reference.counts]
     oov_rate = 100 * sum(bool(keyword.oov_count) for keyword in occurring) / len(occurring)
     record("kws", "keywords", lang, data.name, "oov_rate", oov_rate)

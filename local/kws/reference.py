@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -30,9 +31,11 @@ class Reference:
         self._recordings = {lexeme.recording for lexeme in lexemes}
         excerpts = [excerpt._replace(recording=self._recording(excerpt.recording)) for excerpt in excerpts]
         self.seconds = scored_seconds(excerpts)
+        # Each excerpt's start, in order, with the latest end so far.
         self._excerpts: dict[Side, list[Span]] = {}
-        for excerpt in excerpts:
-            self._excerpts.setdefault((excerpt.recording, excerpt.channel), []).append((excerpt.start, excerpt.end))
+        for excerpt in sorted(excerpts, key=lambda excerpt: excerpt.start):
+            spans = self._excerpts.setdefault((excerpt.recording, excerpt.channel), [])
+            spans.append((excerpt.start, max(excerpt.end, spans[-1][1]) if spans else excerpt.end))
         self.occurrences = self._find_keywords()
         self.counts = {name: sum(map(len, sides.values())) for name, sides in self.occurrences.items()}
 
@@ -45,7 +48,8 @@ class Reference:
         return name if name in self._recordings else name.rpartition("/")[2]
 
     def _is_scored(self, side: Side, start: float, end: float) -> bool:
-        return any(first <= start and end <= last for first, last in self._excerpts.get(side, ()))
+        spans = self._excerpts.get(side, [])
+        return (begun := bisect_right(spans, (start, math.inf))) > 0 and end <= spans[begun - 1][1]
 
     def _find_keywords(self) -> dict[str, dict[Side, list[Span]]]:
         def fold(text: str) -> str:

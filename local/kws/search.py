@@ -40,9 +40,9 @@ def search(
     if (units and lexicon) or max_hits < 1:
         raise UserError("give --units or --lexicon, not both, and a --max-hits of 1 or more")
     if units:
-        from local.subwords.inventory import load_inventory
+        from local.subwords.inventory import Inventory
 
-        ways = load_inventory(units).segmentations
+        ways = Inventory(units).segmentations
     elif lexicon:
         from steps.lexicon.pronouncer import load_pronouncer
 

@@ -25,7 +25,7 @@ MAX_BOUNDARY_COST = 6.0
 FRAMES_IN_MEMORY = 1 << 20
 MEASURES = (
     "gain", "start_boundary", "end_boundary", "inner_boundary", "rival_cost", "rival_doubt", "fit", "worst_phone",
-    "first_phone", "last_phone", "frames",
+    "first_phone", "last_phone",
 )  # fmt: skip
 
 
@@ -50,8 +50,7 @@ def splice(
 ) -> Reals:
     """For each rival decode, a row of MEASURES for each candidate. `offsets` are the patterns'."""
     row = frames.utterance_at((candidates.start + candidates.end) // 2)
-    first = frames["first_frames"][row]
-    stop = first + np.ceil(frames["durations"][row] / frames.frame_seconds - 0.8).astype(np.int64)
+    first, stop = frames.frame_range(row)
     low, high = np.maximum(candidates.start - SLACK, first), np.minimum(candidates.end + SLACK, stop)
     high, measures = np.maximum(high, low + 1), np.zeros((len(rivals), len(row), len(MEASURES)))
     length, phones = (high - low).max(initial=0), np.diff(offsets).max(initial=0)
@@ -163,4 +162,3 @@ def _measure(
     measures[0], measures[1], measures[2] = gain, nat * track[t + 1, BOUNDARY], nat * track[last + 1, BOUNDARY]
     measures[3], measures[4], measures[5] = nat * inner, nat * cost, nat * doubt / frames
     measures[6], measures[7], measures[8], measures[9] = total_fit / frames, worst, first_gain, last_gain
-    measures[10] = frames

@@ -86,6 +86,11 @@ class Batch:
         """`level` is units or phones."""
         return Network(*(self[f"{level}.{name}"] for name in Network._fields))
 
+    def frame_range(self, rows: Array) -> tuple[Array, Array]:
+        """Where these utterances' frames begin and end. The last few milliseconds fill no analysis window."""
+        first = self["first_frames"][rows]
+        return first, first + np.ceil(self["durations"][rows] / self.frame_seconds - 0.8).astype(np.int64)
+
     def has_same_audio(self, other: "Batch") -> bool:
         return all(np.array_equal(self[name], other[name]) for name in ("first_frames", "utterances"))
 

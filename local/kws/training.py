@@ -43,10 +43,8 @@ def practice_queries(lexemes: Sequence[Lexeme]) -> list[str]:
         return random.Random(0).sample(rare, min(size, len(rare)))
 
     ordered = sorted(lexemes)
-    pairs = (f"{a.word} {b.word}".lower() for a, b in pairwise(ordered) if is_word(a) and is_word(b) and follows(a, b))
-    return sample(Counter(x.word.lower() for x in ordered if is_word(x)), MAX_WORDS) + sample(
-        Counter(pairs), MAX_PHRASES
-    )
+    pairs = (f"{a.word} {b.word}" for a, b in pairwise(ordered) if is_word(a) and is_word(b) and follows(a, b))
+    return sample(Counter(x.word for x in ordered if is_word(x)), MAX_WORDS) + sample(Counter(pairs), MAX_PHRASES)
 
 
 def phone_confusions(archive: Archive, lexemes: Sequence[Lexeme], pronouncer: Pronouncer) -> list[Confusions]:

@@ -1,8 +1,9 @@
 """Reads XML from anywhere safely and in little memory, and writes it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from lxml import etree
 
@@ -63,11 +64,18 @@ def attribute(path: Path, element: Element, name: str, parse: Callable[[str], T]
         raise fault(path, element, f"{name}={text!r}: {error}") from None
 
 
-def write_xml(path: Path, tag: str, attributes: Mapping[str, str], elements: Iterable[Element]) -> None:
-    """One element a line, as KWSEval's reader needs."""
+@contextmanager
+def xml_writer(path: Path, tag: str, attributes: Mapping[str, str]) -> Iterator[Any]:
+    """Writes inside the root as it goes, so that a large file is never in memory."""
     with replacing(path) as temporary, temporary.open("wb") as stream:
         with etree.xmlfile(stream, encoding="UTF-8") as writer, writer.element(tag, attributes):
             writer.write("\n")
-            for element in elements:
-                writer.write(element, pretty_print=True)
+            yield writer
         stream.write(b"\n")
+
+
+def write_xml(path: Path, tag: str, attributes: Mapping[str, str], elements: Iterable[Element]) -> None:
+    """One element a line, as KWSEval's reader needs."""
+    with xml_writer(path, tag, attributes) as writer:
+        for element in elements:
+            writer.write(element, pretty_print=True)

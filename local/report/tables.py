@@ -16,6 +16,7 @@ METRICS = {
     "seen_sentences": "sentences that occur in the LM's text",
     "atwv": "ATWV",
     "mtwv": "MTWV",
+    "oov_rate": "keywords out of vocabulary (%)",
     "map": "mean average precision",
     "max_f": "maximum F-measure",
 }
@@ -33,7 +34,7 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iter
 
 
 def number(metric: str, value: float) -> str:
-    if metric in ("atwv", "mtwv", "map", "max_f"):
+    if metric in ("atwv", "mtwv", "map", "max_f", "false_alarms_per_unsaid_word"):
         return f"{value:.3f}"
     return f"{value:+.1f}" if metric == "wer_change" else f"{value:.2f}" if metric == "error" else f"{value:.1f}"
 

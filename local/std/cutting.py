@@ -1,6 +1,6 @@
 """Collects spoken queries, cut from other data directories, in one of their own."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +15,7 @@ class Source:
 
     name: str
     data: Path
-    times: Mapping[str, Sequence[TimedWord]] = field(default_factory=dict)
+    times: dict[str, Sequence[TimedWord]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.tables = {name: read_optional_table(self.data / name) for name in (*AUDIO_TABLES, "text")}

@@ -23,6 +23,11 @@ THRESHOLDS_FILE = "thresholds.json"
 SUBSETS = ("all", "iv", "oov", "spoken", "spoken_train", "spoken_held_out")
 
 
+def _scores(values: Floats | float) -> NDArray[np.float64]:
+    """As they are written. Thresholds are rounded alike, or a hit that ties with one could fall below it."""
+    return np.asarray(values, float).round(6)
+
+
 @dataclass
 class Outcome:
     """Of one system. `judged` has the queries that are said in the set, and `listed` each query's best utterances."""
@@ -49,7 +54,7 @@ class Outcome:
             self.listed[query] = (
                 rows[: self.depth].copy(),
                 best,
-                chances(best.distance) if chances else 0.0 - best.distance.astype(float).round(6),
+                chances(best.distance) if chances else _scores(0.0 - best.distance),
             )
 
     def subsets(self) -> dict[str, list[Judged]]:
@@ -65,7 +70,7 @@ class Outcome:
         for query, judged in self.judged.items():
             if query.source in ("", "train"):
                 kinds[query.kind].append(judged)
-        return {f"{self.system.name} {kind}": maximum_f(judged)[1] for kind, judged in kinds.items()}
+        return {f"{self.system.name} {kind}": float(_scores(maximum_f(judged)[1])) for kind, judged in kinds.items()}
 
     def write(self, folder: Path, thresholds: Mapping[str, float]) -> None:
         collection, name = self.truth.collection, self.system.name

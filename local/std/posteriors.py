@@ -79,14 +79,8 @@ class Posteriors:
     def _in_batches(self, rows: Longs, match: Callable[[Batch, Longs, Longs], Matches]) -> Matches:
         found = Matches.nowhere(len(rows))
         for batch, places, own in self.collection.by_batch(rows):
-            found.put(places, match(batch, *frame_range(batch, own)))
+            found.put(places, match(batch, *batch.frame_range(own)))
         return found
-
-
-def frame_range(batch: Batch, rows: Longs) -> tuple[Longs, Longs]:
-    """Where these utterances' frames begin and end. The last few milliseconds fill no analysis window."""
-    first = batch["first_frames"][rows]
-    return first, first + np.ceil(batch["durations"][rows] / batch.frame_seconds - 0.8).astype(np.int64)
 
 
 @kernel

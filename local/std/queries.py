@@ -21,7 +21,13 @@ Speech = Annotated[Path, Reads(*AUDIO_TABLES, "text", "utt2dur")]
 
 # How many of a word's occurrences in train are tried, in case the first was not aligned.
 TRIES = 3
+# Each query is sought in the whole set, so with no limit the work would grow with the square of its length.
+MOST_TYPED = 2000
 PRACTICE_TYPED, PRACTICE_FROM_TRAIN, PRACTICE_FROM_DEV = 1000, 100, 200
+
+
+def some(queries: list[Query], count: int) -> list[Query]:
+    return sorted(random.Random(0).sample(queries, min(count, len(queries))))
 
 
 def train_times(train: Source, texts: set[str], pooled: Path, lattices: Path, lang: str, jobs: Jobs) -> None:
@@ -29,7 +35,7 @@ def train_times(train: Source, texts: set[str], pooled: Path, lattices: Path, la
     wanted = {utterance for text in texts for utterance in train.concordance.utterances(text)[:TRIES]}
     if copies := {copy: how for copy, how in plainest_copies(pooled, lang).items() if how.original in wanted}:
         write_lines(scratch() / "copies", copies)
-        train.times = {
+        train.times |= {
             copies[copy].original: [
                 TimedWord(w.word, w.start * copies[copy].speed, w.end * copies[copy].speed) for w in words
             ]
@@ -39,10 +45,6 @@ def train_times(train: Source, texts: set[str], pooled: Path, lattices: Path, la
 
 def practice_queries(typed: list[Query], train: Source, dev: Source, clips: Clips) -> list[Query]:
     """A word that dev says in two utterances is cut from each, to be found in the others."""
-
-    def some(queries: list[Query], count: int) -> list[Query]:
-        return sorted(random.Random(0).sample(queries, min(count, len(queries))))
-
     known = some([query for query in typed if any(train.spans(query.text))], PRACTICE_FROM_TRAIN)
     repeated = some(
         [query for query in typed if len(dev.concordance.utterances(query.text)) > 1], PRACTICE_FROM_DEV // 2
@@ -80,7 +82,7 @@ def queries(
     pooled_lattices: its alignments, from steps/gmm/lattices.py
     dev_alignment: the output of steps/gmm/ctm.py
     test_alignment: the same for test
-    keywords: test's typed queries, as NIST's kwlist or one on each line (default: its words of --min-letters or more)
+    keywords: test's typed queries, as NIST's kwlist or one on each line (default: up to 2,000 of its long words)
     recorded: a data directory of test's spoken queries, with their text, in place of cut ones
     """
     from local.kws.keywords import read_keywords
@@ -98,17 +100,17 @@ def queries(
             raise UserError(f"{origin}: the query {name} has no word in it")
         return Query(name, text, not training.concordance.places.keys() >= set(text.split()))
 
-    typed = {
-        name: [typed_query(word, word, source.data) for word in long_words(source.concordance.places, min_letters)]
-        for name, source in sets.items()
-    }
+    typed = {}
+    for name, source in sets.items():
+        words = long_words(source.concordance.places, min_letters)
+        typed[name] = some([typed_query(word, word, source.data) for word in words], MOST_TYPED)
     if keywords:
         normalise, listed = load_language(lang).normalise, read_keywords(keywords).keywords
         typed["test"] = [typed_query(keyword.id, " ".join(normalise(keyword.text)), keywords) for keyword in listed]
-    texts = {query.text for each in typed.values() for query in each}
-    train_times(training, texts, pooled, pooled_lattices, lang, Jobs(cmd, out))
-
+    # Dev's words go first and alone, so that the practice queries owe nothing to the test set.
+    train_times(training, {query.text for query in typed["dev"]}, pooled, pooled_lattices, lang, Jobs(cmd, out))
     write_queries(out / f"{PRACTICE}.tsv", practice_queries(typed["dev"], training, sets["dev"], clips))
+    train_times(training, {query.text for query in typed["test"]}, pooled, pooled_lattices, lang, Jobs(cmd, out))
     lines = []
     for name, other in (("dev", "test"), ("test", "dev")):
         if recorded and name == "test":

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lxml import etree
 
-from local.kws.xml_files import Element, write_xml
+from local.kws.xml_files import Element, xml_writer
 
 # A lecture, one of its inter-pausal units, and a score.
 Term = tuple[str, str, float]
@@ -32,10 +32,12 @@ def write_run_file(
     run["QUERY-TRANSCRIPTION"] = "OWN" if is_spoken else "MANUAL"
     about = dict.fromkeys(("OFFLINE-MACHINE-SPEC", "OFFLINE-TIME", "INDEX-SIZE"), "")
     about |= {"ONLINE-MACHINE-SPEC": platform.machine(), "ONLINE-TIME": "", "SYSTEM-DESCRIPTION": system}
-    result = etree.Element("RESULT")
-    for query, terms in found:
-        element = etree.SubElement(result, "QUERY", id=query)
-        for lecture, ipu, score in terms:
-            detection = "YES" if score >= threshold else "NO"
-            etree.SubElement(element, "TERM", lecture=lecture, ipu=ipu, score=f"{score:.6f}", detection=detection)
-    write_xml(path, "ROOT", {}, [_section("RUN", run), _section("SYSTEM", about), result])
+    with xml_writer(path, "ROOT", {}) as writer:
+        writer.write(_section("RUN", run), _section("SYSTEM", about), pretty_print=True)
+        with writer.element("RESULT"):
+            for query, terms in found:
+                element = etree.Element("QUERY", id=query)
+                for lecture, ipu, score in terms:
+                    say = "YES" if score >= threshold else "NO"
+                    etree.SubElement(element, "TERM", lecture=lecture, ipu=ipu, score=f"{score:.6f}", detection=say)
+                writer.write(element, pretty_print=True)

@@ -104,11 +104,13 @@ def tune_weighing(examples: Sequence[Example], start: Weighing, truth: Truth) ->
     """The examples' evidence must be of as many candidates as can be re-scored."""
 
     def judge(weighing: Weighing) -> list[Judged]:
-        count, documents = weighing.rescored(len(truth.collection)), truth.collection.documents
-        return [
-            truth.judge(query, weighing.rank(evidence.within(count), documents).distance, relevant)[1]
-            for query, evidence, relevant in examples
-        ]
+        count, judged = weighing.rescored(len(truth.collection)), []
+        for query, evidence, relevant in examples:
+            # The utterance that a query was cut from must not lead its document.
+            documents = truth.collection.documents.copy()
+            documents[truth.own_row(query)] = documents.max() + 1
+            judged.append(truth.judge(query, weighing.rank(evidence.within(count), documents).distance, relevant)[1])
+        return judged
 
     def choose(options: Iterable[Weighing]) -> Weighing:
         return first_good_enough((option, mean_average_precision(judge(option))) for option in options)

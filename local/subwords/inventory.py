@@ -100,7 +100,3 @@ class Inventory:
         for atoms in forms if len(found) < n else ():
             found += cheapest_covers(atoms, self._costs, n, self._longest, joint=joint, going_on=CONTINUES)
         return list(dict.fromkeys(filter(None, found)))[:n]
-
-
-def load_inventory(folder: Path) -> Inventory:
-    return Inventory(folder)

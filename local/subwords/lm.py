@@ -41,9 +41,9 @@ def unit_lm(
     graph_ngrams: the most n-grams, beyond unigrams, in the graph's model
     max_ngrams: the same for the full model (default: 20000000), which only rescoring uses
     """
-    from local.subwords.inventory import load_inventory
+    from local.subwords.inventory import Inventory
 
-    inventory = load_inventory(units)
+    inventory = Inventory(units)
     held_out = held_out_sentences(dev) if dev else []
     listed = (islice(Source.load(source).counts(), MAX_WORDS) for source in sources)
     table = inventory.table_for(set(chain(*listed, " ".join(held_out).split())))

@@ -157,7 +157,5 @@ def test_references_keep_a_users_keywords_and_words_that_were_not_aligned(toy, t
     data, options = toy.test.recordings.data, {"alignment": tmp_path / "alignment", "keywords": tmp_path / "list"}
     prepare(toy.speech.train, data, tmp_path / "task", lang=LANG, unsaid_from=[toy.dev.recordings.data], **options)
     assert [x.word for x in read_rttm(tmp_path / "task/rttm")] == [x.word for x in words]
-    phrase, unknown, *unsaid = read_keywords(tmp_path / "task").keywords
+    phrase, unknown = read_keywords(tmp_path / "task").keywords
     assert (phrase.text, unknown) == (f"{words[0].word} {words[1].word}", ("Zzyzx", "zzyzx", 1))
-    assert len(unsaid) == 2
-    assert not {keyword.text for keyword in unsaid} & {x.word for x in words}

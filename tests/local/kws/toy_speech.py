@@ -135,7 +135,7 @@ class ToySpeech:
         batch, part = Batch(out / "new", SHIFT), Batch(self.folder / "part", SHIFT)
         save_arrays(batch.folder, lay_out(recordings.data, SHIFT))
         store_outputs(recordings.outputs.items(), batch, 64, part.folder)
-        finish_frames([part], batch, self.model, out)
+        finish_frames([part], batch, self.model, "output", out)
         return out
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from local.subwords.inventory import load_inventory
+from local.subwords.inventory import Inventory
 from local.subwords.lm import unit_lm
 from local.subwords.train import train_segmenter
 from local.subwords.unit_lexicon import can_say
@@ -24,7 +24,7 @@ def dictionary(gold, tmp_path_factory):
 def build(folder, method, gold_file, dictionary, **options):
     train_segmenter(gold_file, folder / "segmenter", method=method, lang="cs", dictionary=dictionary, size=40)
     units(folder / "segmenter", dictionary, folder / "units", **options)
-    return load_inventory(folder / "units")
+    return Inventory(folder / "units")
 
 
 @pytest.mark.parametrize("method", ["random", "morfessor", "sentencepiece", "ranker"])
