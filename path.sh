@@ -10,6 +10,10 @@ export KALDI_ROOT=${KALDI_ROOT:-}  # your own compiled Kaldi, in place of conda-
 export POLYSPOT_TOOLS=${POLYSPOT_TOOLS:-$POLYSPOT_ROOT/tools}  # where programs are installed, and caches kept
 export POLYSPOT_PYTHON=${POLYSPOT_PYTHON:-}  # the full path of a Python that has the packages, in place of our own
 
+# Steps run in the work directory, so these must not depend on where we are now.
+[[ $POLYSPOT_TOOLS == /* ]] || POLYSPOT_TOOLS=$PWD/$POLYSPOT_TOOLS
+[[ ${KALDI_ROOT:-/} == /* ]] || KALDI_ROOT=$PWD/$KALDI_ROOT
+
 PATH=$POLYSPOT_TOOLS/programs/bin:$PATH
 if [ -n "$KALDI_ROOT" ]; then
   for kaldi_programs in "$KALDI_ROOT"/{bin,tools/openfst/bin,src/*bin}; do

@@ -15,7 +15,9 @@ if ! declare -F stage >/dev/null; then
   . "$root/local/recipe/functions.sh"
   read_flags "$@"
   check_settings
-  if [ -n "$encoder" ]; then install_options=(--pretrained); fi
+  if [[ -n $encoder || $outside_recogniser == [!/]* || -e $outside_recogniser/config.json ]]; then
+    install_options=(--pretrained)
+  fi
 fi
 enter_work_directory
 train=(--cmd "$train_cmd" --nj "$nj")

@@ -13,7 +13,7 @@ from utils.progress import format_duration
 from utils.step import LanguageCode, Output, step
 
 
-@step()
+@step(version=2)
 def import_corpus(
     source: Source,
     data_dir: Output,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from steps.decoding.hypotheses import LIKELIHOODS, read_numbered_ctm, write_hypotheses
 from steps.decoding.lattices import Decode, Weights
-from utils.datadir import FeatureData, read_table, write_table
+from utils.datadir import FeatureData, merge_tables, read_table
 from utils.jobs import Jobs, q
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, Output, scratch, step
@@ -37,8 +37,7 @@ def best_words(
         decode.nj,
     )
     tokens = read_numbered_ctm([scratch() / str(job) for job in range(1, decode.nj + 1)], decode.tokens())
-    parts = (read_table(scratch() / f"{job}.{LIKELIHOODS}") for job in range(1, decode.nj + 1))
-    write_table(out / LIKELIHOODS, {utterance: value for part in parts for utterance, value in part.items()})
+    merge_tables((scratch() / f"{job}.{LIKELIHOODS}" for job in range(1, decode.nj + 1)), out / LIKELIHOODS)
     speech = read_table(data / "utt2speech_frames")
     write_hypotheses(data, {utterance: said for utterance, said in tokens.items() if int(speech[utterance])}, out)
 

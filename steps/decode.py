@@ -1,15 +1,18 @@
 #!/usr/bin/env python3
 import filecmp
+import shutil
 from pathlib import Path
 
 from steps.acoustics.settings import FRAME_SECONDS, require_same_features
 from steps.chain.model_folder import require_same_extractor
 from steps.decoding.lattices import Decode
 from steps.decoding.search import Beams, chain_search, gmm_search
+from steps.encoder.folder import network_inputs
 from steps.split import Split, Utterances
 from utils.datadir import FeatureData
 from utils.errors import UserError
 from utils.jobs import Jobs
+from utils.stamps import STAMPS
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 
 
@@ -41,9 +44,14 @@ def decode(
     subsampling = model / "frame_subsampling_factor"
     is_chain = subsampling.exists()
     frame_seconds = FRAME_SECONDS * (int(subsampling.read_text()) if is_chain else 1)
-    split = Split.write(Utterances.load(data), scratch(), nj, by_speaker=not is_chain)
+    utterances = Utterances.load(data)
+    network_inputs(utterances.features, model)  # refuses missing features before any job starts
+    split = Split.write(utterances, scratch(), nj, by_speaker=not is_chain)
     decodes = [Decode(out / g.name if len(graphs) > 1 else out, g, model, frame_seconds, split.nj) for g in graphs]
     for each in decodes:
+        if each.folder != out and (each.folder / STAMPS).exists():
+            # A decode with this graph alone left its stamp there, which would stand for the new lattices.
+            shutil.rmtree(each.folder)
         each.save()
     beams = Beams(beam, lattice_beam, max_active)
     if is_chain:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from steps.acoustics.settings import FRAME_SECONDS, FeatureSettings
 from steps.split import write_originals
-from utils.datadir import AudioData, read_durations, read_table, write_table
+from utils.datadir import AudioData, merge_tables, read_durations
 from utils.errors import UserError
 from utils.files import ROOT, require_space
 from utils.jobs import Jobs, q
@@ -38,8 +38,7 @@ def features(
     nj = write_originals(data, scratch(), nj)
     Jobs(cmd, data).run("fbank", f"python -m steps.acoustics.extract {q(data)} {q(scratch())}/$JOB $JOB", nj)
     for name in ("feats.scp", "vad.scp", "utt2num_frames", "utt2speech_frames"):
-        parts = (read_table(scratch() / f"{job}.{name}") for job in range(1, nj + 1))
-        write_table(data / name, {key: value for part in parts for key, value in part.items()})
+        merge_tables((scratch() / f"{job}.{name}" for job in range(1, nj + 1)), data / name)
     from steps.acoustics.speaker_means import merge_speaker_stats
 
     merge_speaker_stats([scratch() / f"{job}.cmvn" for job in range(1, nj + 1)], data)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from steps.lang.symbols import read_symbols
-from utils.data.perturbation import read_perturbations
+from utils.data.perturbation import originals_of
 from utils.datadir import read_durations, read_table, speaker_to_utterances, split_evenly, write_table
 from utils.errors import UserError
 from utils.files import write_lines
@@ -79,10 +79,10 @@ class Split:
 
 def write_originals(data: Path, folder: Path, nj: int | None) -> int:
     """List in `folder`/N the audio that job N reads: an utterance stands for all its copies. Returns the jobs."""
-    perturbations = read_perturbations(data)
+    durations = read_durations(data)
     seconds: Counter[str] = Counter()
-    for utterance, duration in read_durations(data).items():
-        seconds[perturbations[utterance].original if utterance in perturbations else utterance] += round(duration) + 1
+    for utterance, original in originals_of(data, durations).items():
+        seconds[original] += round(durations[utterance]) + 1
     nj = job_count(nj, len(seconds))
     for job, originals in enumerate(split_evenly(seconds, nj), 1):
         write_lines(folder / str(job), originals)

@@ -75,6 +75,12 @@ def test_html_leaves_no_words(text):
     assert list(clean_sentences([text], CZECH, Counter())) == ["dobrý den pane"]
 
 
+def test_tags_in_square_brackets_may_touch_punctuation_and_carry_a_time():
+    reduced, unknown = reduce_tags("ano [inaudible 00:01:22], ne [laughter]. [background noise]")
+    assert CZECH.normalise(reduced) == ["ano", "<unk>", "ne", "<noise>", "background", "noise"]
+    assert unknown == ["[background noise]"]
+
+
 def test_other_brackets_keep_their_words():
     reduced, unknown = reduce_tags("a < b > c <laugh/> <a cough> R&D")
     assert CZECH.normalise(reduced) == ["a", "b", "c", "<noise>", "a", "cough", "r", "d"]

@@ -149,8 +149,11 @@ def read_audio(path: Path, rate: int) -> Samples:
 
 
 def utterance_audio(data: Path, rate: int, utterances: Iterable[str]) -> Iterator[tuple[str, Samples]]:
-    """The audio of these utterances of a data directory, in their order. One that can't be read is empty."""
-    sources = read_table(data / "wav.scp")
+    """The audio of these utterances of a data directory, in their order.
+
+    One that can't be read is empty, unless utt2dur shows that it once could be.
+    """
+    sources, durations = read_table(data / "wav.scp"), read_optional_table(data / "utt2dur")
     segments = {utterance: entry.split() for utterance, entry in read_optional_table(data / "segments").items()}
     sides = read_optional_table(data / "reco2file_and_channel")
     for recording, group in groupby(utterances, lambda utterance: segments[utterance][0] if segments else utterance):
@@ -158,7 +161,10 @@ def utterance_audio(data: Path, rate: int, utterances: Iterable[str]) -> Iterato
         try:
             sound = _open(sources[recording])
         except AudioError:
-            yield from ((utterance, np.zeros(0, np.float32)) for utterance in group)
+            lost = list(group)
+            if any(float(durations.get(utterance, 0)) for utterance in lost):
+                raise
+            yield from ((utterance, np.zeros(0, np.float32)) for utterance in lost)
             continue
         with sound:
             for index, utterance in enumerate(group):

@@ -102,7 +102,11 @@ class Jobs:
         if together and nj > 1:
             options |= {"--together": "true"} if is_ours else {"--max-jobs-run": nj}
         arguments = [str(word) for option in options.items() if option[1] for word in option]
-        arguments += [f"JOB=1:{nj}", str(path.with_name(f"{name}.JOB.log")), "bash", str(path), "JOB"]
+        # A launcher puts the task's number wherever this name occurs, also in a folder's name.
+        task = "JOB"
+        while task in str(path):
+            task += "_"
+        arguments += [f"{task}=1:{nj}", str(path.with_name(f"{name}.{task}.log")), "bash", str(path), task]
         on_progress = (lambda done: None) if quiet else Progress(name, nj).update
         if is_local(self.cmd):
             run_here(parse_request(given + arguments), on_progress)

@@ -49,8 +49,12 @@ read_flags() {
     if [[ ${!name} =~ ^(true|false)$ && ! $value =~ ^(true|false)$ ]]; then
       fail "--${name//_/-} takes true or false"
     fi
-    # A setting that takes a name or a file is a path only where such a file exists.
-    if [[ -n $value && ($line == *"# PATH:"* || ($line == *"# NAME or PATH:"* && $value == *[./]* && -e $value)) ]]; then
+    if [[ $line =~ ^$name=[0-9.]+\  && ! $value =~ ^[0-9]*\.?[0-9]+$ ]]; then
+      fail "--${name//_/-} takes a number"
+    fi
+    # A setting that takes a name or a file is a path where such a file exists, and conf/ has none of that name.
+    if [[ -n $value && $line == *"# PATH:"* ]] ||
+      [[ $line == *"# NAME or PATH:"* && -e $value && -z $(compgen -G "$root/conf/*/$value.toml") ]]; then
       value=$(realpath -ms -- "$value")
     fi
     printf -v "$name" %s "$value"
@@ -79,8 +83,8 @@ enter_work_directory() {
   [ -e cmd.sh ] || ln -sfn "$root/cmd.sh" cmd.sh
   local header="# Written by run.sh, for the jobs and for you."
   [ ! -s path.sh ] || [ "$(head -n 1 path.sh)" = "$header" ] || fail "$work/path.sh is not ours; choose another --work"
-  printf '%s\nexport KALDI_ROOT=%q POLYSPOT_TOOLS=%q\n. %q\n' \
-    "$header" "$KALDI_ROOT" "$POLYSPOT_TOOLS" "$root/path.sh" >.path.sh
+  printf '%s\nexport KALDI_ROOT=%q POLYSPOT_TOOLS=%q POLYSPOT_PYTHON=%q\n. %q\n' \
+    "$header" "$KALDI_ROOT" "$POLYSPOT_TOOLS" "$POLYSPOT_PYTHON" "$root/path.sh" >.path.sh
   mv .path.sh path.sh
   # shellcheck source=cmd.sh
   . ./cmd.sh
@@ -93,6 +97,15 @@ stage() {
   printf -v POLYSPOT_STAGE_RESULTS 'exp/results/stage%02d.tsv' "$1"
   export POLYSPOT_STAGE_RESULTS
   : >"$POLYSPOT_STAGE_RESULTS"
+}
+
+# later STEP ARGUMENT...: the step waits for run_waiting, which runs all such steps in one Python process.
+waiting=()
+later() { waiting+=("$@" ";"); }
+
+run_waiting() {
+  utils/run_steps.py "${waiting[@]}"
+  waiting=()
 }
 
 # Prints a pattern once for each language, with @ standing for its code.

@@ -19,7 +19,7 @@ import shutil
 import sys
 import time
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -93,6 +93,13 @@ def _locked(out: Path) -> Iterator[None]:
 def _listing(out: Path) -> dict[str, str]:
     files = {path.relative_to(out): path for path in files_under(out) if path.exists()}
     return {str(name): size_and_time(path) for name, path in files.items() if name.parts[0] != "log"}
+
+
+def _forget_overwritten(out: Path, written: Set[str]) -> None:
+    """Another step that wrote some of these files is no longer up to date."""
+    for path in (out / STAMPS).glob("*.json"):
+        if (other := Stamp.load(path)) and other.files.keys() & written:
+            path.unlink()
 
 
 class Step(Generic[P]):
@@ -196,6 +203,7 @@ class Step(Generic[P]):
             _log(f"{summary}\n# finished in {seconds:.1f} s".lstrip())
             shutil.rmtree(scratch())
             written = {name: now for name, now in _listing(out).items() if attempt.files.get(name) != now}
+            _forget_overwritten(out, written.keys())
             stamp = Stamp(recipe, written, seconds, summary, rows)
             stamp.save(done)
             started.unlink()

@@ -18,13 +18,13 @@ pooled_words=20000
 finetune_epochs=1
 neural_updates=100000
 search=false
-search=false
 
 adjust_settings() {
   [ -d "$corpus" ] || fail "--corpus must name the folder with the corpora: see $recipe/README.md"
   one_of system best submitted
   if [ "$system" = submitted ]; then
-    engine=nnet3 vectors=xvector band=wide subword_langs='' finetune=true recogniser=finetuned_open lid=mbr
+    adopt_settings <(printf '%s\n' "engine nnet3" "vectors xvector" "band wide" subword_langs "finetune true" \
+      "recogniser finetuned_open" "lid mbr")
   fi
 }
 

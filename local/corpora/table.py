@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from local.corpora.utterance import Utterance
+from utils.datadir import moves_with_work
 from utils.errors import UserError
 from utils.files import numbered_lines, replacing
 from utils.problems import Problems
@@ -155,7 +156,7 @@ def write_source_table(path: Path, utterances: Iterable[Utterance]) -> None:
     def cell(value: object) -> object:
         if isinstance(value, Path):
             value = value.absolute()
-            return value.relative_to(folder) if value.is_relative_to(folder) else value
+            return os.path.relpath(value, folder) if value.is_relative_to(folder) or moves_with_work(value) else value
         return " ".join(value.split()) if isinstance(value, str) else value
 
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as stream:

@@ -15,7 +15,7 @@ NOISES = {
 }  # fmt: skip
 SILENCES = {"sil", "silence", "no-speech", "s", "/s", "eps", "male-to-female", "female-to-male"}
 MEANINGS = dict.fromkeys(UNKNOWN_SPEECH, UNKNOWN) | dict.fromkeys(NOISES, NOISE) | dict.fromkeys(SILENCES, "")
-_TAG = re.compile(r"<(/?[\w-]+)(?:\s[^<>]*|/)?>|(?<!\S)\[([\w-]+)\](?!\S)|(?<!\S)!(SIL)\b|\(\(\s*\)\)")
+_TAG = re.compile(r"<(/?[\w-]+)(?:\s[^<>]*|/)?>|(?<!\w)\[([\w-]+)(?:\s[^\[\]]*)?\](?!\w)|(?<!\S)!(SIL)\b|\(\(\s*\)\)")
 
 
 def reduce_tags(text: str) -> tuple[str, list[str]]:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from local.corpora.utterance import Utterance
-from utils.datadir import speaker_to_utterances, write_table
+from utils.datadir import moves_with_work, speaker_to_utterances, write_table
 
 
 def write_data_directory(utterances: list[Utterance], data: Path) -> None:
@@ -41,5 +41,5 @@ def _entry(audio: Path | str | None, data: Path, number: int) -> str:
         link.parent.mkdir(exist_ok=True)
         link.unlink(missing_ok=True)
         link.symlink_to(path)
-        return str(link)
-    return str(path)
+        path = link
+    return os.path.relpath(path) if moves_with_work(path) else str(path)

@@ -130,6 +130,11 @@ def _open(model: Model, folder: Path) -> Collection:
     return collection
 
 
+def _state(path: Path, langs: Sequence[str]) -> str:
+    """A file is indexed again when this changes."""
+    return " ".join([size_and_time(path), *langs]) if os.path.exists(path) else ""  # noqa: PTH110
+
+
 def add_to_index(model: Model, recordings: Sequence[Recording], langs: list[str], nj: int, folder: Path) -> str:
     """Returns a line about what the index holds."""
     if not model.search:
@@ -141,7 +146,7 @@ def add_to_index(model: Model, recordings: Sequence[Recording], langs: list[str]
         fcntl.flock(lock, fcntl.LOCK_EX)
         collection = _open(model, folder)
         names = {each: os.path.abspath(each.path) for each in recordings}  # noqa: PTH100
-        states = {each: size_and_time(each.path) if os.path.exists(each.path) else "" for each in recordings}  # noqa: PTH110
+        states = {each: _state(each.path, langs) for each in recordings}
         known = {name: entry["state"] for name, entry in collection.files.items()}
         new = [each for each in recordings if known.get(names[each]) != states[each]]
         load_kernels()

@@ -12,11 +12,11 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from local.corpora.sources import audio_under
 from local.model.names import printable
 from local.model.pauses import split_at_pauses
 from utils.audio import AudioError, Samples, stream_audio
 from utils.errors import UserError
-from utils.stamps import AUDIO_SUFFIXES, files_under
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -50,11 +50,7 @@ def find_recordings(paths: Sequence[Path]) -> list[Recording]:
     """A folder stands for the audio files under it. A name is the file's stem, and more of its path where needed."""
     files: dict[Path, Path] = {}
     for path in paths:
-        found = [path]
-        if path.is_dir():
-            audio = (file for file in files_under(path) if file.suffix.lower() in AUDIO_SUFFIXES)
-            found = [file for file in audio if not file.name.startswith(".")] or found
-        for file in found:
+        for file in (audio_under(path) if path.is_dir() else []) or [path]:
             files.setdefault(Path(os.path.abspath(file)), file)  # noqa: PTH100
     top = Path(os.path.commonpath([path.parent for path in files]))
     ways: list[Callable[[int, Path], object]] = [

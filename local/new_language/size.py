@@ -9,6 +9,7 @@ from typing import Annotated, Literal, NamedTuple
 from local.new_language.check import USEFUL_MINUTES, Corpus, sentences_of
 from steps.chain.network import load_network
 from steps.chain.train import ReadsNetwork
+from utils.data.perturbation import TELEPHONE_RATE
 from utils.datadir import read_durations, read_table, write_table
 from utils.progress import format_duration
 from utils.step import LanguageCode, Output, step
@@ -16,7 +17,7 @@ from utils.step import LanguageCode, Output, step
 MEDIUM_FROM_HOURS, PAPER_FROM_HOURS = 10, 100
 EPOCHS_AT_AN_HOUR, MOST_EPOCHS = 3, 12
 SUBWORDS_FROM_OOV = 0.2
-SAMPLED_RECORDINGS, TELEPHONE_RATE = 50, 8000
+SAMPLED_RECORDINGS = 50
 MOST_KEYWORD_LETTERS, LONG_WORD_SHARE = 5, 0.25
 
 

@@ -19,6 +19,8 @@ speaker_vectors() {
   done
 }
 
+extractor_folder() { echo "${source_extractor:-exp/speaker/$vectors/multi/extractor}"; }
+
 # vectors_of DATA: prints its speaker vectors' folder, if any. A part of a pooled set uses the whole's.
 vectors_of() {
   local data=${1%_for_*}

@@ -9,11 +9,10 @@ carry() {
 
 # carry_recogniser LANG: the system that stage 9 lets hear the language, with what `refine` does to its lattices.
 carry_recogniser() {
-  local lang=$1 home=langs/$1 chosen graph kinds kind network networks=
+  local lang=$1 home=langs/$1 chosen graph kind network networks=
   chosen=$(<"exp/score/$lang/chosen/system")
-  graph=${chosen#*_} kinds=${chosen%%_*}
-  if $fusion; then kinds="multi finetuned"; fi
-  for kind in $kinds; do
+  graph=${chosen#*_}
+  for kind in $(heard_by "${chosen%%_*}"); do
     network=$(model_of "$kind" "$lang")
     networks+=" $network"
     carry "chain/$network" "exp/chain/$network"
@@ -26,9 +25,9 @@ carry_recogniser() {
     carry "$home/graph_lm" "data/$lang/lang_$graph"/{G.fst,words.txt}
     carry "$home/full_lm" "data/$lang/full_lm_$graph"
   fi
-  if $neural_lm; then
-    carry "$home/neural_lm" "exp/lm/neural_${lang}_${graph%_units}"
-    carry "$home/neural_lm/ngram" "data/$lang/lm_${graph%_units}"/{lm.json,ngrams.safetensors,vocab.txt}
+  if has_neural_lm "$graph"; then
+    carry "$home/neural_lm" "exp/lm/neural_${lang}_$graph"
+    carry "$home/neural_lm/ngram" "data/$lang/lm_$graph"/{lm.json,ngrams.safetensors,vocab.txt}
   fi
 }
 
@@ -53,7 +52,7 @@ export_model() {
   carry chain/multi exp/chain/multi
   carry gmm exp/gmm/tri3
   carry phones data/multi/phones
-  if [ "$vectors" != none ]; then carry extractor "${source_extractor:-exp/speaker/$vectors/multi/extractor}"; fi
+  if [ "$vectors" != none ]; then carry extractor "$(extractor_folder)"; fi
   if [ -e exp/chain/multi/encoder.json ]; then carry encoder exp/encoder; fi
   if [ "$lid" = calibrated ] && [ "$(wc -w <<<"$langs")" -gt 1 ]; then
     carry lid exp/lid/model exp/lid/weights/pooled/weights.json exp/lid/dev/pooled/confusable.json

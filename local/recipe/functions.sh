@@ -47,6 +47,17 @@ check_settings() {
   done
   [[ $recogniser =~ ^((multi|finetuned)_(closed|open)(_units)?)?$ ]] ||
     fail "--recogniser takes multi or finetuned, then _closed or _open, and perhaps _units"
+  [[ $recogniser != finetuned* ]] || $finetune || fail "--recogniser $recogniser needs --finetune true"
+  [[ $subword_langs != *,* ]] || fail "--subword-langs takes language codes, separated by spaces"
+  for name in $langs; do
+    [[ $recogniser != *_units ]] || has_subwords "$name" || fail "--recogniser $recogniser needs --subword-langs"
+  done
+  [[ -z $encoder || -f $encoder/config.json || (! -e $encoder && $encoder =~ ^[[:alnum:]][^/\ ]*/[^/\ ]+$) ]] ||
+    fail "--encoder takes a Hugging Face name such as openai/whisper-small, or a folder with config.json"
+  [[ $encoder_layers =~ ^[0-9\ ]*$ ]] || fail "--encoder-layers takes whole numbers, separated by spaces"
+  for name in spoken_queries outside_transcripts outside_recogniser; do
+    [ ! -f "${!name}" ] || fail "--${name//_/-} takes a folder: see docs/term-detection.md"
+  done
   [ -z "$extractor" ] || [ "$vectors" = xvector ] || fail "--extractor needs --vectors xvector"
   [ -z "$speaker_corpus" ] || [ "$vectors" != none ] || fail "--speaker-corpus needs --vectors"
   if $fusion && ! $finetune; then fail "--fusion true needs --finetune true"; fi

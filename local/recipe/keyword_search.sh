@@ -2,15 +2,6 @@
 # Keyword search. A UNIT names a graph: a segmenter's method, with closed_ before it if it knows only the transcripts.
 # A set's indexes, references and hits are in exp/kws/LANG/SET, and what was learnt on dev in exp/kws/LANG/models.
 
-# later STEP ARGUMENT...: the step waits for run_waiting, which runs all such steps in one Python process.
-waiting=()
-later() { waiting+=("$@" ";"); }
-
-run_waiting() {
-  utils/run_steps.py "${waiting[@]}"
-  waiting=()
-}
-
 # closed_unit LANG METHOD: prints the name of the method's graph with no outside text.
 closed_unit() {
   if [ "$(richest_text "$1")" = open ]; then echo "closed_$2"; else echo "$2"; fi
@@ -105,21 +96,22 @@ word_times() {
   run_waiting
 }
 
+# keyword_list LANG: prints the user's list for the test set, if there is one.
+keyword_list() {
+  local file
+  for file in "$keywords/$1".{kwlist.xml,txt} "$keywords"; do
+    if [ -n "$keywords" ] && [ -f "$file" ]; then echo "$file" && break; fi
+  done
+}
+
 # keyword_task LANG SET: makes NIST's three files. The user's own are for test, so that they shape nothing.
 keyword_task() {
-  local home=exp/kws/$1/$2 options=() file rttm=
-  if [ "$2" = test ]; then
-    options=(--unsaid-from "data/$1/dev")
-    if [ -f "$keywords" ]; then options+=(--keywords "$keywords"); fi
-    for file in "$keywords/$1".{txt,kwlist.xml,ecf.xml,rttm}; do
-      if [ -z "$keywords" ] || [ ! -e "$file" ]; then continue; fi
-      case $file in
-        *.rttm) rttm=$file ;;
-        *.ecf.xml) options+=(--ecf "$file") ;;
-        *) options+=(--keywords "$file") ;;
-      esac
-    done
-    if [ -n "$keywords" ] && [[ " ${options[*]} " != *" --keywords "* ]]; then
+  local home=exp/kws/$1/$2 options=() rttm=
+  if [ "$2" = test ]; then options=(--unsaid-from "data/$1/dev" --keywords "$(keyword_list "$1")"); fi
+  if [ "$2" = test ] && [ -n "$keywords" ]; then
+    if [ -e "$keywords/$1.rttm" ]; then rttm=$keywords/$1.rttm; fi
+    if [ -e "$keywords/$1.ecf.xml" ]; then options+=(--ecf "$keywords/$1.ecf.xml"); fi
+    if [ -z "$(keyword_list "$1")" ]; then
       echo "  $keywords has no $1.txt or $1.kwlist.xml, so the keywords are the test set's long words"
     fi
   fi

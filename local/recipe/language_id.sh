@@ -1,17 +1,22 @@
 # shellcheck shell=bash disable=SC2154
 # Recognition with the language not given. Each pass's words go to exp/lid/SET/<pooled or LANG>.
 
+# has_neural_lm GRAPH: the neural LM scores words, and so not the lattices of subword units.
+has_neural_lm() { $neural_lm && [[ $1 != *_units ]]; }
+
+# heard_by KIND: prints the kinds of model whose lattices make up a system's.
+heard_by() { if $fusion; then echo multi finetuned; else echo "$1"; fi; }
+
 # refine LANG DATA KIND GRAPH: sets `lattices` to a decode's, after the rescoring and fusion that the settings ask for.
 refine() {
-  local lang=$1 home=exp/decode/$2 kind=$3 graph=$4 parts=() kinds=$3 part
-  if $fusion; then kinds="multi finetuned"; fi
-  for part in $kinds; do
+  local lang=$1 home=exp/decode/$2 kind=$3 graph=$4 parts=() part
+  for part in $(heard_by "$kind"); do
     rescore "$lang" "$graph" "$home/$part/$graph"
-    if $neural_lm; then
+    if has_neural_lm "$graph"; then
       steps/lm/train_neural.py --cmd "$train_cmd" --use-gpu "$use_gpu" --updates "$neural_updates" \
-        "data/$lang/lm_${graph%_units}" "data/$lang/dev/text" "exp/lm/neural_${lang}_${graph%_units}"
+        "data/$lang/lm_$graph" "data/$lang/dev/text" "exp/lm/neural_${lang}_$graph"
       steps/lm/rescore_neural.py --cmd "$decode_cmd" --use-gpu "$use_gpu" \
-        "exp/lm/neural_${lang}_${graph%_units}" "$lattices" "${lattices}_neural"
+        "exp/lm/neural_${lang}_$graph" "$lattices" "${lattices}_neural"
       lattices+=_neural
     fi
     parts+=(--lattices "$lattices" --weights "exp/score/$lang/${part}_$graph/weights")
@@ -36,12 +41,13 @@ pooled_pass() {
 
 # language_pass LANG SET: the language's best system. Dev and test go through it whole, to compare the methods.
 language_pass() {
-  local lang=$1 set=$2 data=multi/$2_for_$1 wanted='' chosen kinds kind lattices
+  local lang=$1 set=$2 data=multi/$2_for_$1 wanted='' chosen kind lattices
   if [ "$set" = blind ] && [ "$lid" = calibrated ]; then wanted=exp/lid/blind/pooled/shortlist.$lang; fi
+  # Both systems keep their subsets in one data/, and each has its own shortlist.
+  if [ -n "$wanted" ] && $is_pretrained; then data+=_pretrained; fi
   utils/data/subset.py --utterances "$wanted" "data/multi/$set" "data/$data"
   chosen=$(<"exp/score/$lang/chosen/system")
-  if $fusion; then kinds="multi finetuned"; else kinds=${chosen%%_*}; fi
-  for kind in $kinds; do
+  for kind in $(heard_by "${chosen%%_*}"); do
     decode "$(model_of "$kind" "$lang")" "$data" "exp/decode/$data/$kind" "exp/graph/tree/$lang/${chosen#*_}"
   done
   refine "$lang" "$data" "${chosen%%_*}" "${chosen#*_}"

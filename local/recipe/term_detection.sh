@@ -3,10 +3,7 @@
 
 # term_queries LANG: writes both sets' queries, and cuts the spoken ones' clips.
 term_queries() {
-  local home=data/$1 options=() file
-  for file in "$keywords" "$keywords/$1".{txt,kwlist.xml}; do
-    if [ -n "$keywords" ] && [ -f "$file" ]; then options=(--keywords "$file"); fi
-  done
+  local home=data/$1 options=(--keywords "$(keyword_list "$1")")
   # With a reference of the user's, the keyword search has not aligned the test set.
   if [ -n "$keywords" ] && [ -e "$keywords/$1.rttm" ]; then word_times "$1" test; fi
   if [ -n "$spoken_queries" ] && [ -e "$spoken_queries/$1.tsv" ]; then
@@ -27,7 +24,7 @@ hear_queries() {
   make_features "$band" "$data"
   if [ "$vectors" != none ]; then
     steps/speaker/extract.py "${train[@]}" --use-gpu "$use_gpu" \
-      "${source_extractor:-exp/speaker/$vectors/multi/extractor}" "data/$data" "exp/speaker/$vectors/$data"
+      "$(extractor_folder)" "data/$data" "exp/speaker/$vectors/$data"
   fi
   decode "$2" "$data" "exp/decode/$data" "${graphs[@]/#/exp/graph/tree/$1/}"
   later local/std/listen.py --speaker-vectors "$(vectors_of "$data")" \
@@ -120,7 +117,7 @@ detect_terms() {
         "$home/models/best"
     else
       inputs+=(--dev "$home/dev/results")
-      if ! $is_pretrained && { $tables || $search_tables || ${term_tables:-false}; }; then
+      if ! $is_pretrained && { $tables || ${term_tables:-$search_tables}; }; then
         table_inputs "$lang"
       elif ! $is_pretrained && [ -n "$outside_transcripts$outside_recogniser" ]; then
         echo "  outside transcripts and recognisers serve only the paper's tables: add --search-tables true"

@@ -119,14 +119,6 @@ class Network:
         if self.torch.mask_scale > 1:
             raise ValueError("mask_scale must be at most 1")
 
-    @property
-    def left_context(self) -> int:
-        return self.layers.context
-
-    @property
-    def right_context(self) -> int:
-        return self.layers.context
-
     def components(self, feature_dim: int, pdfs: int, speaker_dim: int = 0) -> list[Component]:
         return _Builder(self).build(feature_dim, pdfs, speaker_dim)
 

@@ -93,6 +93,8 @@ def train(
         EncoderInfo.load(encoder or init or out).save(out)
         if init and not ((init / ENCODER_FILE).exists() and EncoderInfo.load(init) == EncoderInfo.load(out)):
             raise UserError(f"{init} was not trained on the features of {encoder}")
+        if engine == "torch" and chosen.torch.distortion:
+            raise UserError(f"{description}: distortion is for filter banks, not for an encoder's features")
     inputs = scratch() / "feats.scp"
     write_table(inputs, network_inputs(utterances, out))
     keeps_tree = init is None or filecmp.cmp(init / "tree", tree / "tree", shallow=False)

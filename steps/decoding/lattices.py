@@ -8,6 +8,7 @@ from pathlib import Path
 
 from steps.lang.symbols import read_symbols
 from steps.split import read_job_count, write_job_count
+from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 from utils.jobs import q
 
@@ -26,7 +27,11 @@ class Weights:
 
     @classmethod
     def load(cls, folder: Path) -> "Weights":
-        return cls(**read_versioned(folder / "weights.json", WEIGHTS_FORMAT))
+        content = read_versioned(folder / "weights.json", WEIGHTS_FORMAT)
+        # They go into a command line, and the file may come with someone else's model.
+        if not all(isinstance(value, int | float) for value in content.values()):
+            raise UserError(f"{folder}/weights.json holds something other than numbers")
+        return cls(**content)
 
     def apply(self) -> str:
         """A filter after which a path's cost is its negative log probability."""

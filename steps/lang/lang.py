@@ -113,7 +113,7 @@ def lang(
     if lm:
         options = f"--disambig-symbol='#0' --read-symbol-table={q(out)}/words.txt"
         grammar = f"gunzip -c {q(lm)}/lm.arpa.gz | arpa2fst {options} - -"
-        if any(untag(token)[0] for token in tokens):
+        if all(untag(token)[0] for token, _ in entries if token not in NON_WORDS):
             _write_fst(scratch() / "one_language.fst", one_language_arcs(tokens), "ilabel")
             grammar += f" | fsttablecompose - {q(scratch())}/one_language.fst | fstarcsort"
         Jobs(cmd, out).run("grammar", f"{grammar} >{q(out)}/G.fst", mem="4G")

@@ -58,7 +58,8 @@ def words(
         problems.report(dictionary, out / "problems.txt")
         _choose_filler(pronouncer)
     if phones:
-        pronouncer.phone_set = PhoneSet(read_phone_set(phones))
+        allowed = frozenset(read_phone_set(phones))
+        pronouncer.phone_set = PhoneSet((pronouncer.phone_set and allowed & pronouncer.phone_set.phones) or allowed)
     lexicon = {word: pronouncer.pronounce(word) for word in vocabulary}
     if not pronouncer.phone_set:
         own = {phone for word in vocabulary for said in pronouncer.dictionary.get(word, []) for phone in said}

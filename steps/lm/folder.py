@@ -33,6 +33,8 @@ class LanguageModel:
         model = self.model
         pruned = prune(model, graph_ngrams, self.frequencies)
         write_arpa(out / "lm.arpa.gz", pruned)
+        # Its presence turns rescoring on, and an interrupted run may have left one.
+        (out / "full.arpa.gz").unlink(missing_ok=True)
         if pruned is not model:
             write_arpa(out / "full.arpa.gz", model)
         counts = np.ceil(self.frequencies * COUNTED_WORDS).astype(np.int64).clip(min=1).tolist()

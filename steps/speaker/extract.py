@@ -1,11 +1,10 @@
 #!/usr/bin/env python3
 from pathlib import Path
-from typing import Literal
 
 from steps.acoustics.settings import require_same_features
 from steps.speaker import ivector, xvector
 from steps.speaker.extractor import Extractor
-from utils.datadir import FeatureData, read_table, split_evenly, write_table
+from utils.datadir import FeatureData, merge_tables, read_table, split_evenly, write_table
 from utils.errors import UserError
 from utils.files import require_space, write_lines
 from utils.jobs import Jobs, job_count, q
@@ -18,7 +17,6 @@ def extract_vectors(
     data: FeatureData,
     out: Output,
     *,
-    kind: Literal["ivector", "xvector"] | None = None,
     carry_over: int = 2,
     use_gpu: bool = False,
     nj: JobCount = None,
@@ -27,13 +25,10 @@ def extract_vectors(
     """Write every utterance's speaker vectors as Kaldi's online i-vectors: ivector_online.scp and ivector_period.
 
     extractor: from steps/speaker/train.py
-    kind: refuse an extractor of the other kind
     carry_over: how many utterances of a speaker share one running i-vector estimate
     use_gpu: for x-vectors
     """
     model = Extractor.load(extractor)
-    if kind not in (None, model.kind):
-        raise UserError(f"{extractor} makes {model.kind}s, not {kind}s")
     if not model.is_pretrained:
         require_same_features(data, extractor)
     if carry_over < 1:
@@ -60,8 +55,7 @@ def extract_vectors(
         """
     Jobs(cmd, out).run("extract", script, nj, gpus=int(use_gpu and not is_ivector))
 
-    parts = (read_table(scratch() / f"{job}.scp") for job in range(1, nj + 1))
-    write_table(out / "ivector_online.scp", {key: value for table in parts for key, value in table.items()})
+    merge_tables((scratch() / f"{job}.scp" for job in range(1, nj + 1)), out / "ivector_online.scp")
     write_lines(out / "ivector_period", [model.period])
     model.save(out)
 

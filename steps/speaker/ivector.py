@@ -1,12 +1,11 @@
 """Online i-vectors, trained and extracted by Kaldi's programs. Run as a module, it writes the training features."""
 
-import random
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from steps.acoustics.settings import FeatureSettings
 from utils.cli import run_command
-from utils.datadir import read_table, split_evenly
+from utils.datadir import draw, read_table, split_evenly
 from utils.files import write_lines
 from utils.jobs import Jobs, job_count, q
 from utils.step import scratch
@@ -23,12 +22,7 @@ PARAMETERS = "final.ie"
 
 def sample_utterances(frames: Mapping[str, int], wanted: int) -> dict[str, int]:
     """A repeatable random choice that holds about the wanted number of frames, and at most 100 hours."""
-    chosen, wanted = {}, min(wanted, MAX_TRAINING_FRAMES)
-    for utterance in random.Random(0).sample(sorted(frames), len(frames)):
-        if wanted > 0:
-            chosen[utterance] = frames[utterance]
-            wanted -= frames[utterance]
-    return chosen
+    return {utterance: frames[utterance] for utterance in sorted(draw(frames, min(wanted, MAX_TRAINING_FRAMES)))}
 
 
 def train_ivector(data: Path, out: Path, chosen: Mapping[str, int], passes: int, nj: int | None, jobs: Jobs) -> None:

@@ -72,10 +72,10 @@ def _write_audio(data: Path, utterances: Path, rate: int) -> None:
 
     from steps.acoustics.extract import audio_of_copies
     from steps.acoustics.filter_bank import SAMPLE_SCALE
-    from utils.data.perturbation import read_perturbations
+    from utils.data.perturbation import originals_of
 
-    wanted, copies = read_table(utterances), read_perturbations(data)
-    originals = sorted({copies[name].original if name in copies else name for name in wanted})
+    wanted = read_table(utterances)
+    originals = sorted(set(originals_of(data, wanted).values()))
     with kaldi_native_io.WaveWriter("ark:-") as writer:
         for name, audio in audio_of_copies(data, rate, originals):
             if name in wanted:

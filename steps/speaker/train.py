@@ -8,7 +8,7 @@ from steps.acoustics.settings import FeatureSettings
 from steps.speaker import ivector, xvector
 from steps.speaker import pretrained as kaldi_xvector
 from steps.speaker.extractor import Extractor
-from utils.data.perturbation import read_perturbations
+from utils.data.perturbation import originals_of
 from utils.datadir import FeatureData, read_table
 from utils.errors import UserError
 from utils.jobs import Jobs, job_count
@@ -53,8 +53,7 @@ def train_extractor(
     else:
         settings.save(out)
         # Perturbed copies add voices, and no training time.
-        copies = read_perturbations(data)
-        share = len({copies[name].original if name in copies else name for name in frames}) / len(frames)
+        share = len(set(originals_of(data, frames).values())) / len(frames)
         if kind == "ivector":
             chosen = ivector.sample_utterances(frames, max(MIN_FRAMES, round(share * sum(frames.values()))))
             ivector.train_ivector(data, out, chosen, math.ceil(epochs or ivector.PASSES), nj, jobs)

@@ -1,6 +1,7 @@
 """X-vectors of either origin. Run as a module, it turns raw vectors into Kaldi's online-ivector layout."""
 
 import random
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -22,7 +23,8 @@ CENTRING_UTTERANCES = 500
 
 def training_classes(utt2spk: Mapping[str, str]) -> dict[str, str]:
     """Each training utterance's class: its speaker, or itself where the labels tell no voices apart."""
-    classes = dict(utt2spk) if len(set(utt2spk.values())) > 1 else {utterance: utterance for utterance in utt2spk}
+    voices = {re.sub(r"^sp[\d.]+-", "", speaker) for speaker in utt2spk.values()}
+    classes = dict(utt2spk) if len(voices) > 1 else {utterance: utterance for utterance in utt2spk}
     names = sorted(set(classes.values()))
     if len(names) == len(classes):
         say("the data tells no speakers apart, so each utterance is a class of its own")

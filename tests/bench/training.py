@@ -35,7 +35,9 @@ def prepare(folder, name, utterances):
     create_model(nnet3_config(network, 40, PDFS), corpus.tree / "0.trans_mdl", 0, model)
     write_arrays(model, {key: values + 1 for key, values in read_arrays(model).items() if "variance" in key}, model)
     (corpus.model / NETWORK_FILE).write_text(network_file(name).read_text())
-    ModelInfo("torch", 40, 0, PDFS, network.left_context, network.parameter_count(40, PDFS), 0, 0, 0).save(corpus.model)
+    ModelInfo("torch", 40, 0, PDFS, network.layers.context, network.parameter_count(40, PDFS), 0, 0, 0).save(
+        corpus.model
+    )
     return corpus
 
 
@@ -48,7 +50,7 @@ def twice(script, folder):
 
 def nnet3_rate(corpus, name, minibatch):
     """Chunks of 1.5 s. Frames that two chunks share count twice, in nnet3's favour."""
-    context = load_network(name).left_context + 1
+    context = load_network(name).layers.context + 1
     twice(
         f"""lattice-align-phones --replace-output-symbols=true lats/final.mdl ark:lats/lat.$JOB.txt ark:- |
         chain-get-supervision --lattice-input --frame-subsampling-factor=3 tree/tree tree/0.trans_mdl ark:- ark:- |

@@ -78,6 +78,14 @@ def test_a_changed_test_transcript_redoes_no_features_training_or_decode(tiny_co
     assert tiny_copy.figure("asr", "best_closed", "nl", "wer") > 100
 
 
+def test_lattices_that_a_decode_with_more_graphs_has_replaced_are_scored_again(tiny_copy):
+    decode = "steps/decode.py --beam 8 exp/graph/tree/cs/closed"
+    score = "steps/evaluate.py --lang cs --system trial data/cs/dev exp/trial/closed exp/trial_score"
+    tiny_copy.step(f"{decode} data/cs/dev exp/chain/multi exp/trial/closed; {score}")
+    said = tiny_copy.step(f"{decode} exp/graph/tree/cs/phone data/cs/dev exp/chain/multi exp/trial; {score}")
+    assert "evaluate: exp/trial_score again" in said
+
+
 def test_transcripts_of_other_audio_fail_the_check(tiny_copy):
     path = tiny_copy.work / "data/multi/train_sp/text"
     text = read_table(path)
@@ -96,9 +104,12 @@ def test_the_stages_are_listed_and_bad_flags_refused_before_any_work(tmp_path):
     for flags, cause in [
         (["--stag", "1"], "no flag --stag"),
         (["--root", "/"], "no flag --root"),
-        (["--stage", "x"], "take numbers"),
+        (["--stage", "x"], "takes a number"),
         (["--use-gpu", "yes"], "true or false"),
         (["--engine", "tf"], "torch nnet3"),
+        (["--search-beam", "9,5"], "takes a number"),
+        (["--recogniser", "finetuned_open"], "needs --finetune"),
+        (["--encoder", "whisper-small"], "Hugging Face name"),
         (["--wikipedia", "absent"], "does not exist"),
     ]:
         assert cause in run(*flags).stderr

@@ -88,6 +88,9 @@ def test_segments_channels_commands_and_broken_audio(tmp_path):
     assert list(found) == list("abcdefg")
     for samples, wanted in zip(found.values(), expected, strict=True):
         np.testing.assert_allclose(samples, wanted, atol=1e-7)
+    (tmp_path / "utt2dur").write_text("e 1\n")
+    with pytest.raises(AudioError, match="/no/file"):
+        list(utterance_audio(tmp_path, 8000, "e"))
 
 
 @pytest.mark.parametrize("rate", [16000, 44100])

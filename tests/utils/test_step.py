@@ -79,6 +79,17 @@ def test_a_redo_removes_only_the_steps_own_files(source, tmp_path):
     assert (out / "nested/loud.1").exists()
 
 
+def test_a_step_whose_files_another_has_overwritten_is_redone(source, tmp_path):
+    @step()
+    def whisper(out: Output) -> None:
+        (out / "loud.1").write_text("quiet")
+
+    shout(source, tmp_path / "out")
+    whisper(tmp_path / "out")
+    shout(source, tmp_path / "out")
+    assert (tmp_path / "out/loud.1").read_text() == "A"
+
+
 def test_checkpoints_survive_a_failure_but_not_a_change(source, tmp_path, monkeypatch):
     monkeypatch.setenv("FAIL", "1")
     for times in (1, 1, 2):

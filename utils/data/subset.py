@@ -1,5 +1,4 @@
 #!/usr/bin/env python3
-import random
 from pathlib import Path
 
 from utils.datadir import (
@@ -7,6 +6,7 @@ from utils.datadir import (
     FEATURE_TABLES,
     UTTERANCE_TABLES,
     WholeData,
+    draw,
     inherit_features,
     read_durations,
     read_optional_table,
@@ -15,16 +15,6 @@ from utils.datadir import (
 )
 from utils.errors import UserError
 from utils.step import Output, step
-
-
-def draw(durations: dict[str, float], seconds: float) -> set[str]:
-    """Utterances at random until they last this long. A smaller draw is part of a larger one."""
-    drawn = set()
-    for utterance in random.Random(0).sample(sorted(durations), len(durations)):
-        if seconds > 0:
-            drawn.add(utterance)
-            seconds -= durations[utterance]
-    return drawn
 
 
 @step()

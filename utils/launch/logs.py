@@ -6,7 +6,7 @@ from pathlib import Path
 from utils.errors import UserError
 
 CAUSE = re.compile(r"\bERROR\b|ASSERTION_FAILED|FATAL|^\w*Error\b|No space left|not found$|Killed|Segmentation fault")
-OUT_OF_MEMORY = re.compile(r"std::bad_alloc|MemoryError|Cannot allocate memory|can't allocate memory")
+OUT_OF_MEMORY = re.compile(r"std::bad_alloc|(?<!OutOf)MemoryError|Cannot allocate memory|can't allocate memory")
 FOOTER = re.compile(r"# Finished at .* with status (\d+)")
 
 

@@ -13,7 +13,7 @@ SHELL_OPERATOR = re.compile(r"\|\|?|&&|;|[0-9]?(>>?|<)(&[0-9])?")
 MEGABYTES = {"K": 1 / 1024, "M": 1, "G": 1024, "T": 1024**2}
 # A scheduler's flag takes one value, unless it is listed here or what follows can't be one.
 VALUE_COUNTS = {"-pe": 2} | dict.fromkeys(["-V", "-cwd", "-hard", "-soft", "-notify", "--exclusive", "--hold"], 0)
-NO_VALUE = re.compile(r"--?[a-zA-Z]|JOB=")
+NO_VALUE = re.compile(r"--?[a-zA-Z]|JOB_*=")
 
 
 def megabytes(size: str) -> int:

@@ -32,7 +32,7 @@ def make_examples(task: Task, workers: int) -> Examples:
         return Examples(examples.folder, int((examples.folder / "done").read_text()))
     examples.folder.mkdir(exist_ok=True)
     # One frame more on each side lets the examples be shifted.
-    left, right = (context + SUBSAMPLING // 2 for context in (task.network.left_context, task.network.right_context))
+    left = right = task.network.layers.context + SUBSAMPLING // 2
     frame_bytes = task.feature_dim * (1 + (left + right) / CHUNK_FRAMES[0]) + SUPERVISION_BYTES_A_FRAME
     require_space(examples.folder, 1.2 * frames * frame_bytes, "nnet3's examples")
 

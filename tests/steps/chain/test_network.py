@@ -12,7 +12,7 @@ from utils.jobs import output_of
 def test_sizes(name, pdfs, speaker_dim, millions, context):
     network = load_network(name)
     assert network.parameter_count(40, pdfs, speaker_dim) == pytest.approx(millions * 1e6, rel=0.02)
-    assert network.left_context == network.right_context == context
+    assert network.layers.context == context
 
 
 @pytest.mark.parametrize("name", ["test", "small", pytest.param("paper", marks=pytest.mark.slow)])
@@ -20,8 +20,8 @@ def test_kaldi_agrees_on_size_and_context(name):
     network = load_network(name)
     info = output_of("nnet3-init - - | nnet3-info -", nnet3_config(network, 40, 100, 30)).splitlines()
     assert info[:3] == [
-        f"left-context: {network.left_context}",
-        f"right-context: {network.right_context}",
+        f"left-context: {network.layers.context}",
+        f"right-context: {network.layers.context}",
         f"num-parameters: {network.parameter_count(40, 100, 30)}",
     ]
 

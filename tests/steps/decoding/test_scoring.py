@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 from steps.decoding.edit_distance import edit_distance
 from steps.decoding.error_counts import Aligned, bootstrap_interval
+from steps.decoding.lattices import Weights
 from steps.decoding.sclite import edit_operations
+from utils.errors import UserError
 from utils.files import ROOT, write_lines
 from utils.jobs import output_of, q
 
@@ -58,3 +60,9 @@ def test_readings_of_one_sentence_are_resampled_together():
     low, high = bootstrap_interval([row._replace(reference=f"s{index % 10}") for index, row in enumerate(rows)])
     assert high - low > 50
     assert bootstrap_interval(rows, rows) == (0, 0)
+
+
+def test_weights_that_are_not_numbers_never_reach_a_command(tmp_path):
+    Weights("10$(false)").save(tmp_path)
+    with pytest.raises(UserError, match="other than numbers"):
+        Weights.load(tmp_path)

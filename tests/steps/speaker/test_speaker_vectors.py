@@ -91,8 +91,6 @@ def test_ivectors_tell_voices_apart_and_refuse_other_features(data, tmp_path):
     features(narrow, config=ROOT / "conf/features/narrow.toml", nj=1)
     with pytest.raises(UserError, match="are not those that"):
         extract_vectors(tmp_path / "extractor", narrow, tmp_path / "refused")
-    with pytest.raises(UserError, match="makes ivectors"):
-        extract_vectors(tmp_path / "extractor", data, tmp_path / "refused", kind="xvector")
 
 
 @pytest.mark.slow

@@ -24,6 +24,11 @@ def test_kaldis_command_line_works_and_arguments_stay_text(tmp_path):
     assert has_succeeded(tmp_path / "log/a.2.log")
 
 
+def test_a_folder_may_be_named_like_the_tasks_variable(tmp_path):
+    Jobs("utils/run.py", tmp_path / "JOB_7").run("count", "echo task $JOB", 2)
+    assert "task 2" in (tmp_path / "JOB_7/log/count.2.log").read_text()
+
+
 def test_the_first_failure_ends_the_other_tasks(tmp_path):
     script = "if [ JOB = 2 ]; then echo ERROR broken; exit 3; fi; sleep 600"
     with pytest.raises(JobError, match="ERROR broken"):

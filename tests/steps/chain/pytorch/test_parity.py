@@ -41,7 +41,7 @@ def random_model(corpus, folder, speaker_dim=0, bins=40, convolutions=True):
     arrays["input-batchnorm.mean"] += 10
     write_arrays(model, arrays, model)
     np.testing.assert_equal(read_arrays(model), arrays)
-    ModelInfo("torch", bins, speaker_dim, PDFS, network.left_context, 0, 1, 1, 0).save(folder)
+    ModelInfo("torch", bins, speaker_dim, PDFS, network.layers.context, 0, 1, 1, 0).save(folder)
     return folder
 
 
