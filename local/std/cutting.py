@@ -15,7 +15,7 @@ class Source:
 
     name: str
     data: Path
-    times: dict[str, Sequence[TimedWord]] = field(default_factory=dict)
+    times: dict[str, list[TimedWord]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.tables = {name: read_optional_table(self.data / name) for name in (*AUDIO_TABLES, "text")}
