@@ -22,12 +22,13 @@ def whisper(
     candidates: how many each query gets
     window: the seconds that a clip is padded to; Whisper was trained on 30, which take five times as long
     """
-    from local.std.whisper_model import RATE, Whisper
+    from local.std.whisper_model import Whisper
+    from steps.encoder.folder import ENCODER_RATE
     from utils.audio import utterance_audio
 
     clips = sorted({query.clip for query in read_queries(queries) if query.clip})
     recogniser, progress, lines = Whisper(model, lang, window), Progress("transcribing", len(clips)), []
-    for done, (clip, texts) in enumerate(recogniser.nbest(utterance_audio(data, RATE, clips), candidates), 1):
+    for done, (clip, texts) in enumerate(recogniser.nbest(utterance_audio(data, ENCODER_RATE, clips), candidates), 1):
         lines += [f"{clip} {text}" for text in texts]
         progress.update(done)
     write_lines(out / "nbest.txt", lines)

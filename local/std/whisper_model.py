@@ -7,11 +7,12 @@ from typing import Any
 
 import torch
 
-from steps.encoder.hidden import HOP, RATE, transformers  # type: ignore[attr-defined]
+from steps.encoder.folder import ENCODER_RATE
+from steps.encoder.hidden import HOP, transformers  # type: ignore[attr-defined]
 from utils.audio import Samples
 from utils.errors import UserError
 
-__all__ = ["RATE", "Whisper"]
+__all__ = ["ENCODER_RATE", "Whisper"]
 
 BATCH = 8
 # Whisper may repeat a lone word for ever, so it gets no more tokens than speech could hold.
@@ -41,7 +42,10 @@ class Whisper:
             task,
             settings.no_timestamps_token_id,
         ]
-        self.least_states, self.positions = round(window * RATE / HOP), self.model.model.encoder.embed_positions.weight
+        self.least_states, self.positions = (
+            round(window * ENCODER_RATE / HOP),
+            self.model.model.encoder.embed_positions.weight,
+        )
 
     def nbest(self, clips: Iterable[tuple[str, Samples]], count: int) -> Iterator[tuple[str, list[str]]]:
         remaining = iter(clips)
@@ -57,7 +61,7 @@ class Whisper:
         encoder.config.max_source_positions = states
         encoder.embed_positions = torch.nn.Embedding.from_pretrained(self.positions[:states])
         inputs = self.processor.feature_extractor(
-            clips, sampling_rate=RATE, max_length=states * HOP, return_tensors="pt"
+            clips, sampling_rate=ENCODER_RATE, max_length=states * HOP, return_tensors="pt"
         )
         # Whisper's own `generate` gives the best transcript N times over, and the general one the N best.
         tokens = transformers.GenerationMixin.generate(
@@ -67,6 +71,6 @@ class Whisper:
             num_beams=count,
             num_return_sequences=count,
             early_stopping=True,
-            max_new_tokens=LEAST_TOKENS + round(TOKENS_PER_SECOND * min(longest / RATE, LONGEST_WINDOW)),
+            max_new_tokens=LEAST_TOKENS + round(TOKENS_PER_SECOND * min(longest / ENCODER_RATE, LONGEST_WINDOW)),
         )
         return list(self.processor.batch_decode(tokens, skip_special_tokens=True))
