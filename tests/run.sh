@@ -5,4 +5,6 @@ cd "$(dirname "$(readlink -f "$0")")/.."
 utils/setup/install.sh --dev
 # shellcheck source=path.sh
 . ./path.sh
+# The workers fill the cores already.
+export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 exec python -m pytest --numprocesses auto --maxprocesses 8 --dist loadgroup "$@"

@@ -42,10 +42,8 @@ class Whisper:
             task,
             settings.no_timestamps_token_id,
         ]
-        self.least_states, self.positions = (
-            round(window * ENCODER_RATE / HOP),
-            self.model.model.encoder.embed_positions.weight,
-        )
+        self.least_states = round(window * ENCODER_RATE / HOP)
+        self.positions = self.model.model.encoder.embed_positions.weight
 
     def nbest(self, clips: Iterable[tuple[str, Samples]], count: int) -> Iterator[tuple[str, list[str]]]:
         remaining = iter(clips)

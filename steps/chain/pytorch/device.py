@@ -33,8 +33,11 @@ def number_format(device: torch.device, precision: Precision) -> torch.dtype:
 
 
 def matmul(left: Tensor, right: Tensor) -> Tensor:
-    """Not differentiable. In float32, NumPy's OpenBLAS is twice as quick as PyTorch's MKL on AMD processors."""
-    if left.is_cpu and left.dtype == torch.float32:
+    """Not differentiable. In float32, NumPy's OpenBLAS is twice as quick as PyTorch's MKL on AMD processors.
+
+    With several threads that gain is lost, since each library's idle threads spin while the other's work.
+    """
+    if left.is_cpu and left.dtype == torch.float32 and torch.get_num_threads() == 1:
         return torch.from_numpy(left.detach().numpy() @ right.detach().numpy())
     return left @ right
 

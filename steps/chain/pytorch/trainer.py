@@ -23,6 +23,8 @@ PROGRESS, PROGRESS_FORMAT = "progress.json", 1
 # With less than this each, workers spend their time exchanging gradients.
 FEWEST_FRAMES_A_WORKER = 1024
 MOST_THREADS_A_WORKER = 4
+# With less than this each, threads spend their time waiting for each other.
+FEWEST_PARAMETERS_A_THREAD = 250_000
 CLUSTER_WORKERS = 4
 WORKER_MEMORY = "8G"
 NUMERATOR_BYTES_A_FRAME = 100
@@ -64,10 +66,12 @@ def prepare_numerators(task: Task) -> None:
 
 def _workers_and_threads(task: Task) -> tuple[int, int]:
     most = max(1, task.network.torch.batch_frames // FEWEST_FRAMES_A_WORKER)
+    parameters = task.network.parameter_count(task.feature_dim, task.pdfs, task.speaker_dim)
+    threads = max(1, min(MOST_THREADS_A_WORKER, parameters // FEWEST_PARAMETERS_A_THREAD))
     if not is_local(task.cmd):
         if task.workers or task.use_gpu:
             return task.workers or 1, 1
-        return min(most, CLUSTER_WORKERS), MOST_THREADS_A_WORKER
+        return min(most, CLUSTER_WORKERS), threads
     if task.use_gpu:
         gpus = len(visible_gpus())
         if (task.workers or 1) > gpus:
@@ -76,7 +80,7 @@ def _workers_and_threads(task: Task) -> tuple[int, int]:
     if task.workers:
         return task.workers, 1
     workers = min(most, core_count())
-    return workers, min(MOST_THREADS_A_WORKER, core_count() // workers)
+    return workers, min(threads, core_count() // workers)
 
 
 def _iterations(task: Task) -> list[Iteration]:
