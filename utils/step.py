@@ -39,6 +39,7 @@ Cmd = Annotated[str, UNSTAMPED]
 JobCount = Annotated[int | None, UNSTAMPED]
 LanguageCode = Annotated[str, LANGUAGE]
 LOCAL = "utils/run.py"
+NEARLY_FULL_BYTES = 10 << 20
 
 P = ParamSpec("P")
 _running: ContextVar[tuple[Path, str]] = ContextVar("running")
@@ -62,8 +63,13 @@ def continue_step(out: Path, name: str) -> None:
 
 def say(message: str) -> None:
     """Tell the user something, on the terminal and in the running step's log."""
-    print(f"  {message}", file=sys.stderr, flush=True)
+    _show(f"  {message}")
     _log(message)
+
+
+def _show(line: str) -> None:
+    """In one write, since the languages' steps share a terminal."""
+    print(f"{line}\n", end="", file=sys.stderr, flush=True)
 
 
 def _log(message: str) -> None:
@@ -136,7 +142,7 @@ class Step(Generic[P]):
         recipe = self._recipe(call.arguments, marks, out)
         # A step that another one calls speaks only to its caller's log.
         is_nested = _running.get(None) is not None
-        announce = _log if is_nested else functools.partial(print, file=sys.stderr, flush=True)
+        announce = _log if is_nested else _show
         with _locked(out):
             if is_guest:
                 (out / STAMPS / f"{self.name}.guest").touch()
@@ -149,7 +155,7 @@ class Step(Generic[P]):
                 announce(f"{self.name}: {out}" + (f" again, because {reason}" if reason else ""))
                 stamp = self._run(lambda: self.function(*args, **kwargs), recipe, stamp, out)
         if stamp.summary and not is_nested:
-            print(stamp.summary, flush=True)
+            print(f"{stamp.summary}\n", end="", flush=True)
         results.publish(stamp.results, 0.0 if is_nested else stamp.seconds)
 
     def _recipe(self, arguments: dict[str, Any], marks: dict[str, list[Any]], out: Path) -> Recipe:
@@ -220,6 +226,9 @@ class Step(Generic[P]):
             _log(traceback.format_exc())
         if not getattr(error, "__notes__", None):
             error.add_note(f"  command: {shlex.join(sys.argv)}\n  log: {log.absolute()}")
+        # Kaldi says only that a write failed.
+        if shutil.disk_usage(log.parent).free < NEARLY_FULL_BYTES:
+            error.add_note(f"  the disk has no space left in {log.parent.parent}: free some, and run this again")
 
 
 def _marks(annotation: Any) -> list[Any]:

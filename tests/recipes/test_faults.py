@@ -89,7 +89,8 @@ def test_a_full_disk_stops_the_run_and_the_same_command_then_finishes_it(tiny, t
                 with suppress(subprocess.TimeoutExpired):
                     process.communicate(timeout=0.1)
             said = process.communicate()[0]
-            assert process.returncode and "space" in said and "Traceback" not in said, said[-3000:]
+            assert process.returncode and "Traceback" not in said, said[-3000:]
+            assert "space" in said[-1500:]
             (disk / "filler").unlink(missing_ok=True)
         done = subprocess.run(command, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr[-3000:]
