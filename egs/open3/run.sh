@@ -11,6 +11,7 @@ corpus=  # PATH: a folder with the game's three Debian packages or their content
 langs="cs nl ml"
 subword_langs=ml
 neural_lm=true
+finetune_epochs=1
 network=$recipe/network.toml
 
 adjust_settings() {

@@ -75,11 +75,12 @@ def train(
     if (workers is not None and workers < 1) or not 0 <= seed < 2**31:
         raise UserError("--workers must be at least 1, and --seed from 0 to 2147483647")
     description = network_file(network or (init or out) / NETWORK_FILE)
-    chosen = load_network(description)
+    chosen, changes = load_network(description), (epochs, learning_rate, bool(init))
     chosen = replace(
         chosen,
-        nnet3=_adjusted(chosen.nnet3, epochs, learning_rate, bool(init)),
-        torch=_adjusted(chosen.torch, epochs, learning_rate, bool(init)),
+        nnet3=_adjusted(chosen.nnet3, *changes),
+        # Fine-tuning settles the network on the data as it is.
+        torch=_adjusted(replace(chosen.torch, distortion=chosen.torch.distortion and not init), *changes),
     )
     utterances = read_table(data / "feats.scp")
     if not utterances:
