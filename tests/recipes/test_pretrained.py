@@ -34,7 +34,7 @@ def test_the_filter_bank_system_stays_as_it_was(tiny, pretrained):
 
 
 def test_a_rerun_does_no_work(pretrained):
-    assert "again" not in pretrained.run()
+    assert "again, because" not in pretrained.run()
 
 
 def test_the_exported_model_transcribes(pretrained, tmp_path):

@@ -148,8 +148,9 @@ def test_an_index_finds_typed_and_spoken_terms_and_grows(model, talk, clips):
     before, term = first_part(), max(spoken.values(), key=lambda term: float(best[term]["score"]))
     lang, start, end = next((lang, *times) for lang, word, *times in said if word == term)
     soundfile.write("more.wav", audio[max(0, round((start - 1) * RATE)) : round((end + 1) * RATE)], RATE)
-    grown = polyspot("index", "--lang", lang, index / "model", path, "more.wav", "absent.wav", index, status=1)
-    assert "1 added, 1 there already" in grown.stdout
+    assert "0 added, 1 there already" in polyspot("index", model, path, index).stdout
+    grown = polyspot("index", "--lang", lang, index / "model", "more.wav", "absent.wav", index, status=1)
+    assert "1 added, 0 there already" in grown.stdout
     assert first_part() == before
     assert recordings_with(term) == {path.name, "more.wav"}
     shutil.copyfile(clips["cs-silent"], "more.wav")
