@@ -12,8 +12,6 @@ from steps.encoder.hidden import HOP, transformers  # type: ignore[attr-defined]
 from utils.audio import Samples
 from utils.errors import UserError
 
-__all__ = ["ENCODER_RATE", "Whisper"]
-
 BATCH = 8
 # Whisper may repeat a lone word for ever, so it gets no more tokens than speech could hold.
 LEAST_TOKENS, TOKENS_PER_SECOND = 4, 12
