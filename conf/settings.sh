@@ -38,6 +38,8 @@ seed=0  # for the network's first weights and the order of its data
 workers=  # processes that train together, if not sized to the machine
 finetune=true  # fine-tune the multilingual model to each language
 finetune_epochs=0.5  # how long
+ladder_network=  # NAME or PATH: the network of the three further models in BUT's first table, if not the main one
+ladder_epochs=  # their epochs, if not the main model's
 
 encoder=  # NAME or PATH: a pretrained encoder, such as openai/whisper-small, for the further system `pretrained`
 encoder_layers=  # the encoder's layers whose mix is learnt, if not four from its upper half

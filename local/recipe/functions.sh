@@ -41,7 +41,7 @@ check_settings() {
   one_of lid calibrated mbr
   one_of source_type bnews cts splitcts confmtg
   [ -f "$band" ] || one_of band wide narrow
-  for name in network encoder_network; do
+  for name in network encoder_network ${ladder_network:+ladder_network}; do
     [ -f "${!name}" ] || [ -f "$root/conf/nnet/${!name}.toml" ] ||
       fail "--${name//_/-} ${!name} is no file, nor in conf/nnet"
   done

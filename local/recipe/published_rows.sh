@@ -37,7 +37,7 @@ ladder_model() {
   for set in dev test; do utils/data/perturb.py --speeds 1 "data/multi/$set" "data/$2/$set"; done
   for set in train_sp dev test; do make_features "$2" "$2/$set"; done
   speaker_vectors "$3" "$2"/{train_sp,dev,test}
-  train_chain "$2/train_sp" lats tree "$1" --network "$network" --epochs "$epochs"
+  train_chain "$2/train_sp" lats tree "$1" --network "${ladder_network:-$network}" --epochs "${ladder_epochs:-$epochs}"
 }
 
 # ladder_row SYSTEM MODEL BAND VECTORS GRAPH
