@@ -15,11 +15,10 @@ if ! declare -F stage >/dev/null; then
   . "$root/local/recipe/functions.sh"
   read_flags "$@"
   check_settings
-  if [[ -n $encoder || $outside_recogniser == [!/]* || -e $outside_recogniser/config.json ]]; then
-    install_options=(--pretrained)
-  fi
+  if [ -n "$encoder" ] || recogniser_is_a_model; then install_options=(--pretrained); fi
 fi
 enter_work_directory
+check_pretrained_models
 train=(--cmd "$train_cmd" --nj "$nj")
 
 if stage 0 "Import the corpus"; then

@@ -58,6 +58,8 @@ check_settings() {
   for name in spoken_queries outside_transcripts outside_recogniser; do
     [ ! -f "${!name}" ] || fail "--${name//_/-} takes a folder: see docs/term-detection.md"
   done
+  [[ $outside_recogniser != /* || -e $outside_recogniser ]] ||
+    fail "--outside-recogniser $outside_recogniser does not exist"
   [ -z "$extractor" ] || [ "$vectors" = xvector ] || fail "--extractor needs --vectors xvector"
   [ -z "$speaker_corpus" ] || [ "$vectors" != none ] || fail "--speaker-corpus needs --vectors"
   if $fusion && ! $finetune; then fail "--fusion true needs --finetune true"; fi

@@ -6,6 +6,15 @@ is_pretrained=false
 shared_with_pretrained='conf data exp/source exp/gmm exp/graph exp/speaker exp/lm exp/chain/lats exp/chain/tree
   exp/chain/tree_* exp/kws/*/*/dict exp/kws/*/*/lang exp/kws/*/*/lattices exp/kws/*/*/alignment exp/kws/*/*/task'
 
+# --outside-recogniser is a name, a folder with a model's description, or else a folder of N-best lists.
+recogniser_is_a_model() { [[ $outside_recogniser == [!/]* || -e $outside_recogniser/config.json ]]; }
+
+check_pretrained_models() {
+  if $is_pretrained; then return; fi
+  if [ -n "$encoder" ]; then steps/encoder/check.py --layers "$encoder_layers" "$encoder" exp/checked/encoder; fi
+  if recogniser_is_a_model; then steps/encoder/check.py "$outside_recogniser" exp/checked/recogniser; fi
+}
+
 pretrained_system() {
   local folder rows=exp/results/stage_pretrained.tsv
   if [ -z "$encoder" ]; then rm -f $rows; fi

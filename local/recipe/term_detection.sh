@@ -80,8 +80,7 @@ table_inputs() {
   done
   inputs+=(--tables true)
   if [ -z "$outside_recogniser" ] || [ ! -s "data/$1/queries/utt2spk" ]; then return; fi
-  # A folder is a Whisper model if it has a model's description.
-  if [ ! -d "$outside_recogniser" ] || [ -e "$outside_recogniser/config.json" ]; then
+  if recogniser_is_a_model; then
     nbest=$home/whisper/nbest.txt
     local/std/whisper.py --lang "$1" --model "$outside_recogniser" \
       "data/$1/queries" "data/$1/queries/test.tsv" "${nbest%/*}"

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from steps.encoder.folder import ENCODER_RATE
-from steps.encoder.hidden import HOP, transformers  # type: ignore[attr-defined]
+from steps.encoder.hidden import HOP, loading, transformers  # type: ignore[attr-defined]
 from utils.audio import Samples
 from utils.errors import UserError
 
@@ -22,13 +22,11 @@ class Whisper:
     def __init__(self, name: str, lang: str, window: float) -> None:
         if not 1 <= window <= LONGEST_WINDOW:
             raise UserError(f"Whisper's window is from 1 to {LONGEST_WINDOW:.0f} s")
-        try:
+        with loading(name):
             if (kind := transformers.AutoConfig.from_pretrained(name, trust_remote_code=False).model_type) != "whisper":
                 raise UserError(f"{name} is a {kind} model, and not Whisper")
             self.processor: Any = transformers.WhisperProcessor.from_pretrained(name)
             self.model: Any = transformers.WhisperForConditionalGeneration.from_pretrained(name, use_safetensors=True)
-        except (OSError, ValueError) as error:
-            raise UserError(f"can't load the recogniser {name}: {str(error).splitlines()[0]}") from None
         settings: Any = self.model.generation_config
         language = f"<|{lang.partition('-')[0]}|>"
         if language not in getattr(settings, "lang_to_id", {}):

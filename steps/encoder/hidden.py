@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,28 +35,38 @@ transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
 
-def save_encoder(source: str, layers: Sequence[int], folder: Path) -> list[int]:
-    """Copy a model's encoder, up to the last of these layers, so that jobs need no network. Returns the layers.
-
-    With none given, they are four from the upper half, where the phones are.
-    """
+@contextmanager
+def loading(source: str) -> Iterator[None]:
     try:
+        yield
+    except (OSError, ValueError) as error:
+        raise UserError(f"can't load the model {source}: {str(error).splitlines()[0]}") from None
+
+
+def describe_encoder(source: str, layers: Sequence[int]) -> tuple[Any, list[int]]:
+    """A model's configuration, and these layers or, with none given, four from the upper half, where the phones are."""
+    with loading(source):
         config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
-        if config.model_type not in ("whisper", *FAMILY):
-            raise UserError(f"{source} is a {config.model_type} model; encoders are whisper, {', '.join(FAMILY)}")
-        depth = config.num_hidden_layers
-        # The last layers of a model that learnt without transcripts turn back to the sound.
-        top = depth if config.model_type == "whisper" else 0.8 * depth
-        layers = sorted(set(layers or [max(1, round(top * sixths / 6)) for sixths in range(3, 7)]))
-        if layers[0] < 1 or layers[-1] > depth:
-            raise UserError(f"{source} has layers 1 to {depth}")
-        config.num_hidden_layers = layers[-1]
+    if config.model_type not in ("whisper", *FAMILY):
+        raise UserError(f"{source} is a {config.model_type} model; encoders are whisper, {', '.join(FAMILY)}")
+    depth = config.num_hidden_layers
+    # The last layers of a model that learnt without transcripts turn back to the sound.
+    top = depth if config.model_type == "whisper" else 0.8 * depth
+    chosen = sorted(set(layers or [max(1, round(top * sixths / 6)) for sixths in range(3, 7)]))
+    if chosen[0] < 1 or chosen[-1] > depth:
+        raise UserError(f"{source} has layers 1 to {depth}")
+    return config, chosen
+
+
+def save_encoder(source: str, layers: Sequence[int], folder: Path) -> list[int]:
+    """Copy a model's encoder, up to the last of these layers, so that jobs need no network. Returns the layers."""
+    config, chosen = describe_encoder(source, layers)
+    config.num_hidden_layers = chosen[-1]
+    with loading(source):
         model = transformers.AutoModel.from_pretrained(source, config=config, use_safetensors=True)
         transformers.AutoFeatureExtractor.from_pretrained(source, trust_remote_code=False).save_pretrained(folder)
-    except (OSError, ValueError) as error:
-        raise UserError(f"can't load the encoder {source}: {str(error).splitlines()[0]}") from None
     (model.encoder if config.model_type == "whisper" else model).save_pretrained(folder)
-    return list(layers)
+    return chosen
 
 
 class HiddenStates:

@@ -33,6 +33,19 @@ def test_the_filter_bank_system_stays_as_it_was(tiny, pretrained):
     assert not [name for name in pretrained.redone if not name.endswith(":encode") and "report" not in name]
 
 
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--encoder", "openai/whisper-tiny", "--encoder-layers", 9], "has layers 1 to 4"),
+        (["--outside-recogniser", "no such model"], "can't load the model no such model"),
+    ],
+)
+def test_a_wrong_model_is_refused_before_any_stage(tiny, tmp_path, flags, message):
+    printed = Recipe(tiny.name, tmp_path, tiny.flags).run(*flags, status=1)
+    assert message in printed
+    assert "== Stage" not in printed
+
+
 def test_a_rerun_does_no_work(pretrained):
     assert "again, because" not in pretrained.run()
 
