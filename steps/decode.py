@@ -1,6 +1,5 @@
 #!/usr/bin/env python3
 import filecmp
-import shutil
 from pathlib import Path
 
 from steps.acoustics.settings import FRAME_SECONDS, require_same_features
@@ -12,8 +11,7 @@ from steps.split import Split, Utterances
 from utils.datadir import FeatureData
 from utils.errors import UserError
 from utils.jobs import Jobs
-from utils.stamps import STAMPS
-from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
+from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step, take_over
 
 
 @step()
@@ -49,9 +47,8 @@ def decode(
     split = Split.write(utterances, scratch(), nj, by_speaker=not is_chain)
     decodes = [Decode(out / g.name if len(graphs) > 1 else out, g, model, frame_seconds, split.nj) for g in graphs]
     for each in decodes:
-        if each.folder != out and (each.folder / STAMPS).exists():
-            # A decode with this graph alone left its stamp there, which would stand for the new lattices.
-            shutil.rmtree(each.folder)
+        if each.folder != out:
+            take_over(each.folder)
         each.save()
     beams = Beams(beam, lattice_beam, max_active)
     if is_chain:

@@ -108,6 +108,12 @@ def _forget_overwritten(out: Path, written: Set[str]) -> None:
             path.unlink()
 
 
+def take_over(folder: Path) -> None:
+    """Clear a folder inside a step's output if it was an output itself: its stamp would stand for the new files."""
+    if (folder / STAMPS).exists():
+        shutil.rmtree(folder)
+
+
 class Step(Generic[P]):
     def __init__(self, function: Callable[P, str | None], version: int) -> None:
         functools.update_wrapper(self, function)
