@@ -154,8 +154,9 @@ def test_an_index_finds_typed_and_spoken_terms_and_grows(model, talk, clips):
     assert first_part() == before
     assert recordings_with(term) == {path.name, "more.wav"}
     shutil.copyfile(clips["cs-silent"], "more.wav")
-    polyspot("index", model, "more.wav", index)
+    assert "1 added, 1 there already" in polyspot("index", model, path, "more.wav", index).stdout
     assert recordings_with(term) == {path.name}
+    assert "1 added, 0 there already" in polyspot("index", "--lang", lang, model, "more.wav", index).stdout
     assert "no pronunciation" in polyspot("search", index, term, "?!", status=1).stderr
 
 
