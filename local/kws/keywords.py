@@ -14,6 +14,7 @@ from lxml import etree
 from local.kws.xml_files import Element, attribute, children, fault, is_xml, write_xml
 from utils.errors import UserError
 from utils.files import numbered_lines
+from utils.step import say
 
 KWLIST_FILE = "kwlist.xml"
 MAX_KEYWORDS = 100_000
@@ -21,6 +22,7 @@ MAX_KEYWORD_CHARACTERS = 200
 OOV_ATTRIBUTE = "oov_count"
 # A second cell, or an id before the keyword, as in Kaldi's lists.
 _COLUMNS = re.compile(r"[^\s;,] *[\t;,] *[^\s;,]|^KW\S*\d\s+\S")
+_HEADER = re.compile(r"(key ?|search )?(words?|terms?|phrases?|quer(y|ies))|kwtext", re.IGNORECASE)
 
 
 class Keyword(NamedTuple):
@@ -46,7 +48,10 @@ def read_keywords(path: Path) -> KeywordList:
         if len(first) > 1 and all(map(_COLUMNS.search, first)):
             raise UserError(f"{path} has several columns: keep only the keywords, or give their ids in a kwlist")
         lines = ((number, _tidy(line)) for number, line in numbered_lines(path))
-        return KeywordList(_collect(path, ((number, Keyword(text, text)) for number, text in lines)))
+        keywords = _collect(path, ((number, Keyword(text, text)) for number, text in lines))
+        if _HEADER.fullmatch(keywords[0].text):
+            say(f"{path} begins with {keywords[0].text!r}, which is taken as a keyword: if it is a header, remove it")
+        return KeywordList(keywords)
     elements = children(path, "kwlist", "kw")
     root = next(elements)
     language, normalise = root.get("language", ""), root.get("compareNormalize", "")

@@ -164,6 +164,15 @@ def test_a_word_list_reads_the_same_however_it_was_saved(tmp_path):
     assert read_keywords(tmp_path / "words").keywords == [Keyword("čaj", "čaj"), Keyword("proč ne", "proč ne")]
 
 
+@pytest.mark.parametrize(("first", "notes"), [("Keywords", 1), ("search term", 1), ("query", 1), ("terminal", 0)])
+def test_a_first_line_like_a_header_is_kept_with_a_note(tmp_path, capsys, first, notes):
+    (tmp_path / "words").write_text(f"{first}\nterm\n")
+    assert [keyword.text for keyword in read_keywords(tmp_path / "words").keywords] == [first, "term"]
+    lines = capsys.readouterr().err.splitlines()
+    assert len(lines) == notes
+    assert all(repr(first) in line and "header" in line for line in lines)
+
+
 KW = '\n<kw kwid="a"><kwtext>{}</kwtext></kw>'
 KWSLIST = '<kwslist>\n<detected_kwlist kwid="a">\n<kw file="f" channel="1" {}/></detected_kwlist></kwslist>'
 
