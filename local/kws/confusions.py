@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,11 +16,13 @@ from utils.kernel import kernel
 ROUNDS = 2
 # Imagined observations, which keep rare phones sane.
 RIGHT_COUNT, ANY_COUNT, UNHEARD_COUNT = 5.0, 2.0, 0.5
+# An alignment's memory grows with the square of its length, so a longer utterance is aligned in pieces.
+WORDS_PER_PIECE = 200
 
 
 def learn_confusions(index: Index, lexemes: Sequence[Lexeme], phones_of: Mapping[str, Sequence[int]]) -> Confusions:
-    """An utterance with a word that `phones_of` lacks is left out."""
-    size, pairs = len(index.symbols("phones")), list(_utterances(index, lexemes, phones_of))
+    """An utterance, or a piece of a long one, is left out if it has a word that `phones_of` lacks."""
+    size, pairs = len(index.symbols("phones")), list(_pieces(index, lexemes, phones_of))
     counts, unheard = np.zeros((size, size)), np.zeros(size)
     prior = np.bincount([phone for _, said in pairs for phone in said], minlength=size) + 1.0
     prior /= prior.sum()
@@ -42,10 +45,10 @@ def learn_confusions(index: Index, lexemes: Sequence[Lexeme], phones_of: Mapping
     return estimate()
 
 
-def _utterances(
+def _pieces(
     index: Index, lexemes: Sequence[Lexeme], phones_of: Mapping[str, Sequence[int]]
 ) -> Iterator[tuple[tuple[Ints, Ints], Ints]]:
-    """Each utterance's bins, and the phones that were said in it."""
+    """Each piece's bins, and the phones that were said in it."""
 
     def middle(lexeme: Lexeme) -> float:
         return (lexeme.start + lexeme.end) / 2
@@ -60,11 +63,14 @@ def _utterances(
         for row, (recording, channel, offset, seconds) in enumerate(places):
             side = by_side.get((recording, channel), [])
             first, stop = (bisect_right(side, time, key=middle) for time in (offset, offset + seconds))
-            words = [lexeme.word for lexeme in side[first:stop]]
-            if words and all(word in phones_of for word in words):
-                entries, offsets, *_ = network.bins(bounds[row], bounds[row + 1])
-                said = np.array([phone for word in words for phone in phones_of[word]])
-                yield (entries.astype(np.int64), offsets.astype(np.int64)), said
+            pieces = [side[at : min(at + WORDS_PER_PIECE, stop)] for at in range(first, stop, WORDS_PER_PIECE)]
+            frames = [batch["first_frames"][row] + (p[0].start - offset) / batch.frame_seconds for p in pieces[1:]]
+            cuts = bounds[row] + np.searchsorted(network.starts[bounds[row] : bounds[row + 1]], np.rint(frames))
+            for piece, bins in zip(pieces, pairwise([bounds[row], *cuts, bounds[row + 1]]), strict=False):
+                if all(lexeme.word in phones_of for lexeme in piece):
+                    entries, offsets, *_ = network.bins(*bins)
+                    said = np.array([phone for lexeme in piece for phone in phones_of[lexeme.word]])
+                    yield (entries.astype(np.int64), offsets.astype(np.int64)), said
 
 
 @kernel

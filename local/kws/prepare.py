@@ -12,8 +12,11 @@ from utils.step import LanguageCode, Output, step
 
 Transcripts = Annotated[Path, Reads("text")]
 
+# A longer set has more words, and each is sought in all of it, so with no limit the hits would outgrow the memory.
+MOST_OWN_KEYWORDS = 5000
 
-@step(version=2)
+
+@step(version=3)
 def prepare(
     train: Transcripts,
     data: Annotated[Path, Reads(*TIME_TABLES, "text", "utt2spk")],
@@ -34,7 +37,7 @@ def prepare(
     alignment: the output of steps/gmm/ctm.py for this data
     rttm: a reference of your own, in place of an alignment
     ecf: excerpts of your own (default: the data's utterances)
-    keywords: NIST's kwlist, or a word or a phrase on each line (default: the set's words of --min-letters or more)
+    keywords: NIST's kwlist, or a word or a phrase on each line (default: up to 5,000 words of --min-letters or more)
     unsaid_from: with no --keywords, data whose words make as many more that are never said, to count false alarms on
     source_type: splitcts counts half of the time, for the two sides of a call in separate files
     """
@@ -56,7 +59,7 @@ def prepare(
         raise UserError("the word times come from --alignment or from --rttm: give one of them")
 
     language, known, said = load_language(lang), task.vocabulary_of(train), task.vocabulary_of(data)
-    own = [Keyword(word, word) for word in task.long_words(said, min_letters)]
+    own = [Keyword(word, word) for word in task.some(task.long_words(said, min_letters), MOST_OWN_KEYWORDS)]
     given = read_keywords(keywords) if keywords else KeywordList(own, ignore_case=False)
     if not given.keywords:
         raise UserError(f"{data} has no word of {min_letters} letters: lower --min-letters, or give --keywords")

@@ -2,13 +2,16 @@
 
 import random
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 from local.kws.nist import Excerpt, Lexeme
 from utils.ctm import Placements, TimedWord, read_ctm
 from utils.datadir import read_durations, read_table
 from utils.language import TAGS
+
+Sortable = TypeVar("Sortable", bound=str | tuple[Any, ...])
 
 
 def excerpts_of(data: Path, source_type: str) -> list[Excerpt]:
@@ -48,6 +51,11 @@ def long_words(words: Iterable[str], min_letters: int) -> list[str]:
     return sorted(
         w for w in words if w not in TAGS and sum(unicodedata.category(c)[0] in "LM" for c in w) >= min_letters
     )
+
+
+def some(items: Sequence[Sortable], count: int) -> list[Sortable]:
+    """A repeatable sample, in order."""
+    return sorted(random.Random(0).sample(items, min(count, len(items))))
 
 
 def never_said(sources: Iterable[Path], avoid: Collection[str], min_letters: int, count: int) -> list[str]:

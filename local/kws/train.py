@@ -9,7 +9,7 @@ from utils.stamps import STAMPS, Reads
 from utils.step import Output, step
 
 
-@step(version=2)
+@step(version=3)
 @as_job(mem="8G")
 def train(
     dev: Annotated[Path, Reads("ecf.xml", "rttm")],

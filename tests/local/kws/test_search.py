@@ -10,6 +10,7 @@ from local.fusion.hits import THRESHOLD, read_hits
 from local.kws.detect import detect
 from local.kws.detector import decide
 from local.kws.evaluate import evaluate
+from local.kws.evidence import Archive
 from local.kws.extend import extend
 from local.kws.index import index
 from local.kws.keywords import read_keywords
@@ -17,6 +18,8 @@ from local.kws.nist import read_ecf, read_rttm, write_ecf, write_rttm
 from local.kws.prepare import prepare
 from local.kws.search import search
 from local.kws.train import train
+from local.kws.training import phone_confusions
+from steps.lexicon.pronouncer import load_pronouncer
 from tests.bench.audio_length import at_each_length, chances, heard
 from tests.local.kws.toy_speech import LANG, SEGMENT_OFFSET
 from utils import results
@@ -93,6 +96,15 @@ def test_hits_do_not_depend_on_how_many_frames_are_in_memory(toy, detector, tmp_
     assert detections(toy, detector, toy.test.task, tmp_path / "pieces") == whole
 
 
+def test_confusions_are_learnt_as_well_from_pieces_of_utterances(toy, monkeypatch):
+    archive, words = Archive([toy.dev.indexes["phone"]], None), read_rttm(toy.dev.task / "rttm")
+    (whole,) = phone_confusions(archive, words, load_pronouncer(toy.speech.lexicon))
+    monkeypatch.setattr("local.kws.confusions.WORDS_PER_PIECE", 2)
+    (pieces,) = phone_confusions(archive, words, load_pronouncer(toy.speech.lexicon))
+    assert pieces.prior == pytest.approx(whole.prior)
+    assert pieces.said == pytest.approx(whole.said, abs=0.05)
+
+
 def test_a_querys_hits_do_not_depend_on_the_other_queries(toy, detector, tmp_path):
     together = detections(toy, detector, toy.test.task, tmp_path / "all")
     chosen = sorted({hit.query for hit in together})[::9]
@@ -148,6 +160,14 @@ def test_inputs_that_do_not_belong_together_are_refused(toy, detector, tmp_path)
         detect(detector, toy.test.task, list(toy.test.indexes.values()), tmp_path / "b", frames=toy.dev.frames)
     with pytest.raises(Exception, match="the decode is of other audio"):
         index(toy.dev.recordings.data, toy.test.decodes["word"].folder, tmp_path / "c")
+
+
+def test_a_set_with_many_words_gives_a_sample_of_them_as_keywords(toy, tmp_path, monkeypatch):
+    monkeypatch.setattr("local.kws.prepare.MOST_OWN_KEYWORDS", 3)
+    data, alignment = toy.test.recordings.data, toy.test.recordings.alignment
+    prepare(toy.speech.train, data, tmp_path, lang=LANG, alignment=alignment, unsaid_from=[toy.speech.train])
+    said = {x.word for x in read_rttm(tmp_path / "rttm")}
+    assert [keyword.text in said for keyword in read_keywords(tmp_path).keywords] == [True] * 3 + [False] * 3
 
 
 def test_references_keep_a_users_keywords_and_words_that_were_not_aligned(toy, tmp_path):
