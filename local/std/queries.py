@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-import random
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
+from local.kws.task import long_words, some
 from local.std.cutting import Clips, Source
 from local.std.query_table import PRACTICE, Query, write_queries
 from local.std.training_audio import plainest_copies
@@ -26,21 +26,22 @@ MOST_TYPED = 2000
 PRACTICE_TYPED, PRACTICE_FROM_TRAIN, PRACTICE_FROM_DEV = 1000, 100, 200
 
 
-def some(queries: list[Query], count: int) -> list[Query]:
-    return sorted(random.Random(0).sample(queries, min(count, len(queries))))
+def utterances_to_try(train: Source, typed: list[Query]) -> set[str]:
+    return {utterance for query in typed for utterance in train.concordance.utterances(query.text)[:TRIES]}
 
 
-def train_times(train: Source, texts: set[str], pooled: Path, lattices: Path, lang: str, jobs: Jobs) -> None:
-    """Give `train` the word times that these texts need."""
-    wanted = {utterance for text in texts for utterance in train.concordance.utterances(text)[:TRIES]}
-    if copies := {copy: how for copy, how in plainest_copies(pooled, lang).items() if how.original in wanted}:
-        write_lines(scratch() / "copies", copies)
-        train.times |= {
-            copies[copy].original: [
-                TimedWord(w.word, w.start * copies[copy].speed, w.end * copies[copy].speed) for w in words
-            ]
-            for copy, words in timed_words(lattices, jobs, scratch() / "copies").items()
-        }
+def train_times(wanted: set[str], pooled: Path, lattices: Path, lang: str, jobs: Jobs) -> dict[str, list[TimedWord]]:
+    """The word times of these training utterances, which takes a pass over all the lattices."""
+    copies = {copy: how for copy, how in plainest_copies(pooled, lang).items() if how.original in wanted}
+    if not copies:
+        return {}
+    write_lines(scratch() / "copies", copies)
+    return {
+        copies[copy].original: [
+            TimedWord(w.word, w.start * copies[copy].speed, w.end * copies[copy].speed) for w in words
+        ]
+        for copy, words in timed_words(lattices, jobs, scratch() / "copies").items()
+    }
 
 
 def practice_queries(typed: list[Query], train: Source, dev: Source, clips: Clips) -> list[Query]:
@@ -86,7 +87,6 @@ def queries(
     recorded: a data directory of test's spoken queries, with their text, in place of cut ones
     """
     from local.kws.keywords import read_keywords
-    from local.kws.task import long_words
     from utils.language import load_language
 
     training, clips = Source("train", train), Clips()
@@ -107,10 +107,12 @@ def queries(
     if keywords:
         normalise, listed = load_language(lang).normalise, read_keywords(keywords).keywords
         typed["test"] = [typed_query(keyword.id, " ".join(normalise(keyword.text)), keywords) for keyword in listed]
+    for_dev, for_test = (utterances_to_try(training, typed[name]) for name in ("dev", "test"))
+    times = train_times(for_dev | for_test, pooled, pooled_lattices, lang, Jobs(cmd, out))
     # Dev's words go first and alone, so that the practice queries owe nothing to the test set.
-    train_times(training, {query.text for query in typed["dev"]}, pooled, pooled_lattices, lang, Jobs(cmd, out))
+    training.times = {utterance: words for utterance, words in times.items() if utterance in for_dev}
     write_queries(out / f"{PRACTICE}.tsv", practice_queries(typed["dev"], training, sets["dev"], clips))
-    train_times(training, {query.text for query in typed["test"]}, pooled, pooled_lattices, lang, Jobs(cmd, out))
+    training.times = times
     lines = []
     for name, other in (("dev", "test"), ("test", "dev")):
         if recorded and name == "test":
