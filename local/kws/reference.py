@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -57,19 +57,22 @@ class Reference:
             return text.lower() if self.keywords.ignore_case else text
 
         spoken = sorted(self.lexemes, key=lambda x: (x.recording, x.channel, x.speaker, x.start))
-        starts: dict[str, list[int]] = {}
+        said = [fold(x.word) for x in spoken]
+        wanted = {keyword.id: _as_compared(fold(keyword.text).split()) for keyword in self.keywords.keywords}
+        # By their first two words, since many phrases begin with the same common one.
+        starts: dict[tuple[str, ...], list[int]] = {words[:2]: [] for words in wanted.values()}
         for position, x in enumerate(spoken):
-            if x.kind not in NOT_WORDS and self._is_scored((x.recording, x.channel), x.start, x.end):
-                starts.setdefault(fold(x.word), []).append(position)
+            opening = _as_compared(said[position : position + 2])
+            for key in starts.keys() & {opening[:1], opening}:
+                if x.kind not in NOT_WORDS and self._is_scored((x.recording, x.channel), x.start, x.end):
+                    starts[key].append(position)
         found: dict[str, dict[Side, list[Span]]] = {}
-        for keyword in self.keywords.keywords:
-            first, *rest = fold(keyword.text).split()
-            # KWSEval ignores the case of a phrase's later words, whatever the list says.
-            rest = [word.lower() for word in rest]
-            for position in starts.get(first, ()):
-                run = spoken[position : position + 1 + len(rest)]
-                if [fold(x.word).lower() for x in run[1:]] == rest and all(follows(*pair) for pair in pairwise(run)):
-                    sides = found.setdefault(keyword.id, {})
+        for name, words in wanted.items():
+            for position in starts[words[:2]]:
+                stop = position + len(words)
+                run = spoken[position:stop]
+                if _as_compared(said[position:stop]) == words and all(follows(*pair) for pair in pairwise(run)):
+                    sides = found.setdefault(name, {})
                     sides.setdefault((run[0].recording, run[0].channel), []).append((run[0].start, run[-1].end))
         return found
 
@@ -92,6 +95,11 @@ class Reference:
         return verdicts
 
 
+def _as_compared(words: Sequence[str]) -> tuple[str, ...]:
+    """KWSEval ignores the case of a phrase's later words, whatever the list says."""
+    return (words[0], *map(str.lower, words[1:]))
+
+
 def follows(before: Lexeme, after: Lexeme) -> bool:
     """Whether two words can belong to one phrase."""
     same_voice = (before.recording, before.channel, before.speaker) == (after.recording, after.channel, after.speaker)
@@ -100,11 +108,12 @@ def follows(before: Lexeme, after: Lexeme) -> bool:
 
 def _matched(hits: list[Hit], spans: list[Span]) -> list[int]:
     """The hits that are paired with an occurrence."""
+    by_time = sorted(range(len(hits)), key=lambda row: hits[row].middle)
+    middles = [hits[row].middle for row in by_time]
     pairs = [
         (row, column)
-        for row, hit in enumerate(hits)
         for column, (start, end) in enumerate(spans)
-        if start - MATCH_WINDOW <= hit.middle <= end + MATCH_WINDOW
+        for row in by_time[bisect_left(middles, start - MATCH_WINDOW) : bisect_right(middles, end + MATCH_WINDOW)]
     ]
     rows = sorted({row for row, _ in pairs})
     if len(pairs) == len(rows) == len({column for _, column in pairs}):

@@ -61,9 +61,11 @@ class Concordance:
     def occurrences(self, text: str) -> Iterator[tuple[str, int]]:
         """Each one's utterance and first word, in the order of the ids."""
         words = text.split()
-        for utterance, position in self.places.get(words[0], ()):
-            if self.words[utterance][position : position + len(words)] == words:
-                yield utterance, position
+        # Many phrases begin with a common word, which has a great many places.
+        rarest = min(range(len(words)), key=lambda rank: len(self.places.get(words[rank], ())))
+        for utterance, position in self.places.get(words[rarest], ()):
+            if (first := position - rarest) >= 0 and self.words[utterance][first : first + len(words)] == words:
+                yield utterance, first
 
     def utterances(self, text: str) -> Sequence[str]:
         return list(dict.fromkeys(utterance for utterance, _ in self.occurrences(text)))

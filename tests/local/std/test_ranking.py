@@ -6,6 +6,7 @@ from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from local.std.cdp import Matches
 from local.std.measures import RECALLS, Judged, maximum_f, precision_curve
+from local.std.query_table import Concordance
 from local.std.ranking import integrate, nearest, rerank, rescore
 from local.std.systems import shares
 
@@ -48,6 +49,13 @@ def test_the_measures_are_scikit_learns(is_right):
     assert judged.average_precision == pytest.approx(average_precision_score(is_right, scores))
     assert maximum_f([judged])[0] == pytest.approx((2 * precision * recall / (precision + recall + 1e-12)).max())
     assert precision_curve([judged]) == pytest.approx([precision[recall >= r - 1e-9].max() for r in RECALLS])
+
+
+def test_a_phrase_is_found_by_its_first_word_whichever_is_rarest():
+    concordance = Concordance({"u2": "rare a a rare a", "u1": "a a a rare", "u3": "rare"})
+    assert list(concordance.occurrences("a rare")) == [("u1", 2), ("u2", 2)]
+    assert concordance.utterances("a a rare a") == ["u2"]
+    assert concordance.utterances("a unsaid") == []
 
 
 def test_utterances_that_are_not_ranked_count_as_missed():
