@@ -1,5 +1,6 @@
 """Subsequence DTW of a spoken query, on any vectors whose dot product says how alike two frames are."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from utils.kernel import kernel
 
 # Bounds what one frame can cost.
 LEAST_SIMILARITY = 1e-3
+# Utterances are matched in runs of about this many frames, since each has a cost for every frame of the query.
+FRAMES_PER_RUN = 1 << 17
 
 
 def cosine_vectors(features: Floats) -> Floats:
@@ -24,9 +27,12 @@ def subsequence_dtw(query: Floats, frames: Any, offsets: Longs) -> Matches:
     sparse matrix. Utterance u has the rows from `offsets[u]` to `offsets[u + 1]`.
     """
     found = Matches.nowhere(len(offsets) - 1)
-    if len(query):
-        costs = -np.log(np.maximum(frames @ query.T, 0) + LEAST_SIMILARITY, dtype=np.float32)
-        _warp(np.ascontiguousarray(costs), offsets, np.empty((6, len(query)), np.float32), *found)
+    firsts = np.unique(offsets[:-1] // FRAMES_PER_RUN, return_index=True)[1]
+    for first, stop in pairwise([*firsts, len(offsets) - 1]) if len(query) else ():
+        similarities = frames[offsets[first] : offsets[stop]] @ query.T
+        costs = np.ascontiguousarray(-np.log(np.maximum(similarities, 0) + LEAST_SIMILARITY, dtype=np.float32))
+        own, work = offsets[first : stop + 1] - offsets[first], np.empty((6, len(query)), np.float32)
+        _warp(costs, own, work, *(column[first:stop] for column in found))
     return found
 
 

@@ -80,6 +80,13 @@ def test_a_slower_spoken_query_with_silence_around_it_is_found(posteriors):
     assert abs(found.end[3] - 15) <= 2
 
 
+def test_dtw_does_not_depend_on_how_many_frames_a_run_has(posteriors, monkeypatch):
+    clip = saying([2, 1, 2, 3], np.random.default_rng(1))
+    whole = posteriors.match_frames(clip, np.arange(4))
+    monkeypatch.setattr("local.std.dtw.FRAMES_PER_RUN", 20)
+    assert np.array_equal(posteriors.match_frames(clip, np.arange(4)), whole)
+
+
 @given(st.integers(1, 6), st.lists(st.integers(0, 9), min_size=1, max_size=4), st.integers(0, 999))
 def test_dtw_of_any_vectors_equals_a_plain_search(length, sizes, seed):
     rng, offsets = np.random.default_rng(seed), np.cumsum([0, *sizes])
