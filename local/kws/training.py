@@ -65,12 +65,16 @@ def fit(evidence: Mapping[str, Reals], is_right: NDArray[np.bool_]) -> dict[str,
     known = ~np.isnan(evidence["0.word_cost"])
     columns = features({name: np.append(evidence[name], more[known]) for name, more in as_if_unknown(evidence).items()})
     shares = np.append(np.ones(len(is_right)), np.where(is_right[known], AS_UNKNOWN_RIGHT, AS_UNKNOWN_WRONG))
-    table = np.array(list(columns.values())).T
+    # On 100 hours this table takes over a gigabyte, so it is held once and standardised in place.
+    names, table = list(columns), np.array(list(columns.values())).T
+    del columns
     mean, spread = table.mean(axis=0), np.maximum(table.std(axis=0), 0.01)
+    table -= mean
+    table /= spread
     model = LogisticRegression(C=INVERSE_PENALTY, solver="newton-cholesky")
-    model.fit((table - mean) / spread, np.append(is_right, is_right[known]), shares)
+    model.fit(table, np.append(is_right, is_right[known]), shares)
     slopes = model.coef_[0] / spread
-    weights = dict(zip(columns, slopes.tolist(), strict=True))
+    weights = dict(zip(names, slopes.tolist(), strict=True))
     weights["bias"] += float(model.intercept_[0] - slopes @ mean)
     return weights
 

@@ -35,6 +35,11 @@ class Evidence(NamedTuple):
         columns = {name: values[kept] for name, values in self.columns.items()}
         return Evidence(self.first_pass, self.rows[kept], self.needs[kept], self.starts[kept], self.ends[kept], columns)
 
+    def without_times(self) -> "Evidence":
+        """For holding many queries' evidence at once: the first pass's times are four fifths of its memory."""
+        zeros = np.broadcast_to(np.int64(0), self.first_pass.distance.shape)
+        return self._replace(first_pass=Matches(self.first_pass.distance, zeros, zeros))
+
 
 @dataclass
 class Weighing:

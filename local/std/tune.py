@@ -59,7 +59,7 @@ def tune(
     for kind in ("text", "spoken"):
         own = [query for query in practice if query.kind == kind]
         found = finder.evidence(stored[query.clip] if stored and query.clip else query.text for query in own)
-        examples = [Example(q, evidence, truth.relevant(q)) for q, (_, evidence) in zip(own, found, strict=True)]
+        examples = [Example(q, e.without_times(), truth.relevant(q)) for q, (_, e) in zip(own, found, strict=True)]
         tuned = tune_weighing(examples, getattr(ranker, kind), truth)
         setattr(ranker, kind, tuned)
         weights = ", ".join(f"{name} {weight:.2f}" for name, weight in tuned.weights.items())
