@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from local.fusion.hits import THRESHOLD, Hit
+from local.fusion.hits import THRESHOLD, Hit, query_numbers
 from local.fusion.normalise import Ints, Reals, keyword_specific, soft_twv, sum_to_one
 from local.kws.reference import Reference
 from local.kws.twv import hit_values
@@ -57,8 +57,7 @@ def merge(lists: Sequence[Sequence[Hit]]) -> Merged:
             leaders.append(hit)
         if np.isnan(scores[row, column]):
             scores[row, column] = hit.score
-    queries = np.unique([hit.query for hit in leaders], return_inverse=True)[1]
-    return Merged(leaders, queries, scores[: len(leaders)])
+    return Merged(leaders, np.array(query_numbers(leaders), np.int64), scores[: len(leaders)])
 
 
 @dataclass(frozen=True)
@@ -83,21 +82,22 @@ class Fusion:
         if len(lists) != len(self.weights):
             raise UserError(f"the fusion was tuned for {len(self.weights)} hit lists, and there are {len(lists)}")
         merged = merge(lists)
-        scores = self.scores(merged, seconds).tolist()
+        scores = self.normalise(self.mean(merged, seconds), merged.queries, seconds, self.scale).tolist()
         return [hit._replace(score=score) for hit, score in zip(merged.hits, scores, strict=True)]
 
-    def scores(self, merged: Merged, seconds: float) -> Reals:
+    def mean(self, merged: Merged, seconds: float) -> Reals:
+        """Each place's score before the last normalisation, which alone depends on the scale."""
         total = np.zeros(len(merged.queries))
         for raw, squashing, weight in zip(merged.scores.T, self.squashing, self.weights, strict=True):
             scores = np.nan_to_num(np.exp(-np.logaddexp(0, -np.polyval(squashing, raw))) if squashing else raw)
             scores = np.clip(scores, 0, 1)
             if self.normalise_first:
-                scores = self._normalise(scores, merged.queries, seconds, 1.0)
+                scores = self.normalise(scores, merged.queries, seconds, 1.0)
             total += weight * scores**self.power
-        mean = np.minimum(total / sum(self.weights), 1) ** (1 / self.power)
-        return self._normalise(mean, merged.queries, seconds, self.scale)
+        mean: Reals = np.minimum(total / sum(self.weights), 1) ** (1 / self.power)
+        return mean
 
-    def _normalise(self, scores: Reals, queries: Ints, seconds: float, scale: float) -> Reals:
+    def normalise(self, scores: Reals, queries: Ints, seconds: float, scale: float) -> Reals:
         if self.normalisation == "kst":
             return keyword_specific(scores, queries, seconds, scale)
         return sum_to_one(scores, queries, THRESHOLD ** (1 / scale))
@@ -110,11 +110,14 @@ def tune_fusion(lists: Sequence[Sequence[Hit]], dev: Reference, normalisation: L
     # A keyword that is never said has no bearing on the TWV.
     merged, values = Merged([], merged.queries[values != 0], merged.scores[values != 0]), values[values != 0]
 
-    def quality(fusion: Fusion) -> float:
-        return soft_twv(fusion.scores(merged, dev.seconds), values) - SCALE_PENALTY * abs(math.log(fusion.scale))
+    def at_each_scale(fusion: Fusion) -> Iterator[tuple[float, Fusion]]:
+        mean = fusion.mean(merged, dev.seconds)
+        for scale in SCALES:
+            twv = soft_twv(fusion.normalise(mean, merged.queries, dev.seconds, scale), values)
+            yield twv - SCALE_PENALTY * abs(math.log(scale)), replace(fusion, scale=scale)
 
     def best_of(options: Sequence[Fusion]) -> Fusion:
-        return max((replace(o, scale=scale) for o in options if any(o.weights) for scale in SCALES), key=quality)
+        return max((pair for o in options if any(o.weights) for pair in at_each_scale(o)), key=lambda pair: pair[0])[1]
 
     best = Fusion(normalisation, [_squashing(column, values > 0) for column in merged.scores.T], [1.0] * len(lists))
     best = best_of([replace(best, normalise_first=first, power=power) for first in (False, True) for power in POWERS])

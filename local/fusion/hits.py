@@ -38,6 +38,12 @@ def by_query(hits: Iterable[Hit]) -> dict[str, list[Hit]]:
     return groups
 
 
+def query_numbers(hits: Iterable[Hit]) -> list[int]:
+    """A number for each hit's query, counting from 0."""
+    numbers: dict[str, int] = {}
+    return [numbers.setdefault(hit.query, len(numbers)) for hit in hits]
+
+
 def strongest(hits: Iterable[Hit], limit: int) -> list[Hit]:
     """Each query's best hits, best first."""
     return [hit for group in by_query(hits).values() for hit in sorted(group, key=lambda hit: -hit.score)[:limit]]

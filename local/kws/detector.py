@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from local.fusion.hits import Hit, strongest
+from local.fusion.hits import Hit, query_numbers, strongest
 from local.fusion.normalise import expected_value
 from local.kws.evidence import Archive
 from local.kws.features import features
@@ -62,6 +62,6 @@ class Detector:
 
 def decide(hits: Sequence[Hit], seconds: float) -> list[Hit]:
     """Rescore hits from their chances, so that those which reach the threshold are worth accepting for the TWV."""
-    queries = np.unique([hit.query for hit in hits], return_inverse=True)[1]
+    queries = np.array(query_numbers(hits), np.int64)
     scores = expected_value(np.array([hit.score for hit in hits]), queries, seconds, UNSEEN)
     return [hit._replace(score=score) for hit, score in zip(hits, scores.tolist(), strict=True)]
