@@ -13,6 +13,7 @@ from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 
 # On less audio, starting PyTorch takes longer than the network.
 LEAST_SECONDS_PER_JOB = 1200
+KEPT = {"output": 64, "output-xent": 16}
 
 
 @step(version=2)
@@ -23,7 +24,7 @@ def frames(
     *,
     speaker_vectors: Path | None = None,
     output: Literal["output", "output-xent"] = "output",
-    keep: int = 64,
+    keep: int | None = None,
     nj: JobCount = None,
     cmd: Cmd = LOCAL,
 ) -> None:
@@ -31,12 +32,13 @@ def frames(
 
     speaker_vectors: the data's speaker vectors, for a model that was trained with them
     output: the LF-MMI outputs, which a detector needs, or the cross-entropy branch's log-posteriors
-    keep: how many pdfs a frame keeps, at three bytes each
+    keep: how many pdfs a frame keeps, at three bytes each (default: 64 outputs, or 16 posteriors)
     """
     from local.kws.indexing import finish_frames
     from local.kws.store import Batch, lay_out, save_arrays
 
     require_same_features(data, model)
+    keep = keep or KEPT[output]
     shift, tmp = FRAME_SECONDS * int((model / "frame_subsampling_factor").read_text()), scratch()
     batch = Batch(tmp / "batch", shift)
     save_arrays(batch.folder, lay_out(data, shift))

@@ -30,7 +30,6 @@ from utils.stamps import STAMPS, size_and_time
 
 # A part is what an interruption can cost, and its features wait in the temporary folder.
 PART_BYTES = 250 << 20
-POSTERIORS_KEPT = 16
 
 
 class Share(NamedTuple):
@@ -87,7 +86,7 @@ def _index_tasks(
     store = partial(frames.once, data, model.chain(network), speaker_vectors=vectors, nj=1)
     yield partial(store, out / FRAMES)
     if model.has(home / "terms"):
-        yield partial(store, out / POSTERIORS, output="output-xent", keep=POSTERIORS_KEPT)
+        yield partial(store, out / POSTERIORS, output="output-xent")
     for graph in graphs:
         yield partial(_index_graph, home / graph, [share.decodes[graph] for share in shares], data, out / graph)
 

@@ -105,7 +105,7 @@ detect_terms() {
   later local/std/states.py exp/gmm/tri2 "$home/states/triphone"
   for set in dev test; do
     later local/kws/frames.py --cmd "$decode_cmd" --nj "$nj" --speaker-vectors "$(vectors_of "$lang/$set")" \
-      --output output-xent --keep 16 "data/$lang/$set" "exp/chain/$model" "$home/$set/posteriors"
+      --output output-xent "data/$lang/$set" "exp/chain/$model" "$home/$set/posteriors"
     shared=(--frames "exp/kws/$lang/$set/frames" --posteriors "$home/$set/posteriors" --clips "$clips") inputs=()
     index_transcripts "$lang" $set word "exp/decode/$lang/$set/$kind/$text" triphone \
       --weights "exp/score/$lang/${kind}_$text/weights"
