@@ -64,9 +64,32 @@ def speech_posteriors(model: Path, mdl: str) -> str:
     return f"ali-to-post ark:- ark:- | weight-silence-post 0 {non_speech_list(model)} {mdl} ark:- ark:-"
 
 
+def _indexed(archive: str, descriptor: int) -> tuple[str, str]:
+    """The argument that writes an archive with an index, and the one that reads it by that index.
+
+    The archive goes by a file descriptor, because Kaldi would cut its path at a comma.
+    """
+    write = f"ark,scp:/dev/fd/{descriptor},{archive}.scp {descriptor}>{archive}"
+    return write, f"scp:{archive}.scp {descriptor}<{archive}"
+
+
+def fit_speakers(program: str, mdl: str, split: Split, features: str, posteriors: str) -> str:
+    """A command that writes the job's speaker transforms. `features` is an archive, and `posteriors` an rspecifier.
+
+    Utterances are asked for by speaker, not in their own order, so Kaldi would hold a plain archive in memory.
+    """
+    write, read = _indexed(copy := split / "indexed_feats", 3)
+    return f"""{{
+        copy-feats ark:{features} {write}
+        {program} --spk2utt=ark:{split / "spk2utt"} {mdl} {read} {posteriors} ark:{split / "trans"}
+        rm {copy} {copy}.scp
+    }}"""
+
+
 def estimate_transforms(model: Path, split: Split, features: str) -> str:
     """A filter from the unadapted model's alignments to the job's speaker transforms. `features` is an archive."""
-    first = unadapted_model(model)
-    return f"""{speech_posteriors(model, first)} | gmm-post-to-gpost {first} ark:{features} ark:- ark:- |
-        gmm-est-fmllr-gpost --spk2utt=ark:{split / "spk2utt"} {q(model)}/final.mdl ark:{features} ark:- \\
-          ark:{split / "trans"}"""
+    first, posteriors = unadapted_model(model), split / "gpost"
+    write, read = _indexed(posteriors, 4)
+    return f"""{speech_posteriors(model, first)} | gmm-post-to-gpost {first} ark:{features} ark,s,cs:- {write}
+        {fit_speakers("gmm-est-fmllr-gpost", q(model / "final.mdl"), split, features, read)}
+        rm {posteriors} {posteriors}.scp"""

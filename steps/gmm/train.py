@@ -63,7 +63,7 @@ def estimate_fmllr(estimation: Estimation, mdl: str, iteration: int) -> None:
     estimation.jobs.run(
         f"fmllr.{iteration}",
         f"""{_speech_posteriors(estimation, mdl)} |
-          gmm-est-fmllr --spk2utt=ark:{split / "spk2utt"} {mdl} ark:{split / "feats"} ark:- ark:{split / "trans"}
+          {frontend.fit_speakers("gmm-est-fmllr", mdl, split, split / "feats", "ark:-")}
         {frontend.adapt(split)} <{split / "feats"} >{split / "adapted"}
         mv {split / "adapted"} {split / "feats"}""",
         split.nj,
