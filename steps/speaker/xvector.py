@@ -1,13 +1,13 @@
 """X-vectors of either origin. Run as a module, it turns raw vectors into Kaldi's online-ivector layout."""
 
 import random
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from steps.speaker import pretrained
 from steps.speaker.extractor import Extractor
 from utils.cli import run_command
+from utils.data.perturbation import Perturbation, read_perturbations
 from utils.datadir import read_table, write_table
 from utils.errors import UserError
 from utils.files import write_lines
@@ -21,10 +21,12 @@ MAX_CLASSES = 20_000
 CENTRING_UTTERANCES = 500
 
 
-def training_classes(utt2spk: Mapping[str, str]) -> dict[str, str]:
+def training_classes(utt2spk: Mapping[str, str], copies: Mapping[str, Perturbation]) -> dict[str, str]:
     """Each training utterance's class: its speaker, or itself where the labels tell no voices apart."""
-    voices = {re.sub(r"^sp[\d.]+-", "", speaker) for speaker in utt2spk.values()}
-    classes = dict(utt2spk) if len(voices) > 1 else {utterance: utterance for utterance in utt2spk}
+    # A single voice has one label at each speed.
+    speeds = {copies.get(utterance, Perturbation(utterance)).speed for utterance in utt2spk}
+    has_several_voices = len(set(utt2spk.values())) > len(speeds)
+    classes = dict(utt2spk) if has_several_voices else {utterance: utterance for utterance in utt2spk}
     names = sorted(set(classes.values()))
     if len(names) == len(classes):
         say("the data tells no speakers apart, so each utterance is a class of its own")
@@ -35,7 +37,7 @@ def training_classes(utt2spk: Mapping[str, str]) -> dict[str, str]:
 
 
 def train_xvector(data: Path, out: Path, epochs: float, use_gpu: bool, threads: int, jobs: Jobs) -> None:
-    write_table(scratch() / "classes", training_classes(read_table(data / "utt2spk")))
+    write_table(scratch() / "classes", training_classes(read_table(data / "utt2spk"), read_perturbations(data)))
     arguments = f"{q(data)} {q(scratch())}/classes {q(scratch())}/checkpoint {q(out)} {epochs} {use_gpu}"
     script = f"python -m steps.speaker.xvector_training {arguments}"
     jobs.run("train", script, threads=threads, gpus=int(use_gpu), mem="8G")

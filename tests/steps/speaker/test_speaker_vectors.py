@@ -15,6 +15,7 @@ from steps.speaker.frames import augment, subtract_sliding_mean
 from steps.speaker.ivector import speaker_groups
 from steps.speaker.train import train_extractor
 from steps.speaker.xvector import training_classes
+from utils.data.perturbation import Perturbation
 from utils.datadir import read_table, write_table
 from utils.errors import UserError
 from utils.files import ROOT
@@ -215,8 +216,16 @@ def test_reverberation_follows_the_sound():
     assert any(copy[:50].max() < 1 and (np.diff(copy[50:65, 0]) < 0).all() for copy in copies)
 
 
+def test_copies_at_other_speeds_are_not_other_voices():
+    copies = {"slow-a": Perturbation("a", 0.9), "slow-b": Perturbation("b", 0.9)}
+    utt2spk = {"a": "x", "b": "x", "slow-a": "slow-x", "slow-b": "slow-x"}
+    assert training_classes(utt2spk, copies) == {utterance: utterance for utterance in utt2spk}
+    utt2spk |= {"b": "y", "slow-b": "slow-y"}
+    assert training_classes(utt2spk, copies) == utt2spk
+
+
 def test_classes_and_groups():
-    assert training_classes({"a": "x", "b": "x"}) == {"a": "a", "b": "b"}
+    assert training_classes({"a": "x", "b": "x"}, {}) == {"a": "a", "b": "b"}
     utt2spk = {"1": "x", "2": "y", "3": "x", "4": "x"}
-    assert training_classes(utt2spk) == utt2spk
+    assert training_classes(utt2spk, {}) == utt2spk
     assert speaker_groups(utt2spk, 2) == {"1": ["1", "3"], "4": ["4"], "2": ["2"]}
