@@ -99,7 +99,7 @@ def _read_lexicon(path: Path, language: Language, problems: Problems) -> Diction
         if SPECIAL_WORD.fullmatch(spelling):
             continue
         words = language.normalise(spelling)
-        wanted = set(words) - lexicon.keys() if re.search("[-_]", spelling) else set(words)
+        wanted = {word for word in words if word not in lexicon} if re.search("[-_]", spelling) else set(words)
         if not any(map(to_ipa, variants[is_romanised:])):
             problems.refuse("words with no pronunciation after a tab", f"{path}:{number}", spelling)
         for variant in variants[is_romanised:]:
