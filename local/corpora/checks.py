@@ -20,7 +20,7 @@ MAX_TRAINING_MINUTES, MAX_TEST_MINUTES = 5, 60
 MAX_OVERSHOOT_SECONDS = 0.1
 # Fast speech is about 20 letters a second.
 MAX_LETTERS_PER_SECOND = 60
-FILES_PER_TASK = 50
+MAX_FILES_PER_TASK, TASKS_PER_CORE = 50, 8
 
 Probed = dict[Path | str | None, AudioInfo | str]
 
@@ -70,7 +70,9 @@ def _probe(sources: list[Path | str | None]) -> Probed:
             return str(error)
 
     progress = Progress("checking audio", len(sources))
-    batches = [sources[start : start + FILES_PER_TASK] for start in range(0, len(sources), FILES_PER_TASK)]
+    # A corpus of few recordings has long ones, which may have to be decoded whole, so every core must get some.
+    size = min(MAX_FILES_PER_TASK, len(sources) // (TASKS_PER_CORE * core_count()) + 1)
+    batches = [sources[start : start + size] for start in range(0, len(sources), size)]
     probed: Probed = {}
     with ThreadPoolExecutor(core_count()) as pool:
         for found in pool.map(lambda batch: {source: probe(source) for source in batch}, batches):
