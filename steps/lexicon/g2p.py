@@ -1,7 +1,6 @@
 """Pronunciations learnt from a dictionary: a Kneser-Ney n-gram over (letter, phones) pairs, and a beam search."""
 
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -41,11 +40,13 @@ class G2P:
 
     @classmethod
     def train(cls, entries: Pairs) -> "G2P":
-        aligned = [
-            [(letter, said[start:end]) for letter, start, end in zip(word, offsets, offsets[1:], strict=False)]
-            for (word, said), offsets in zip(entries, LetterAligner.train(entries).offsets(entries), strict=True)
-        ]
-        pairs = sorted(set(chain.from_iterable(aligned)))
+        # Words share their pairs: one for every letter of a large dictionary would take gigabytes.
+        distinct: dict[tuple[str, Phones], tuple[str, Phones]] = {}
+        aligned = []
+        for (word, said), offsets in zip(entries, LetterAligner.train(entries).offsets(entries), strict=True):
+            own = ((letter, said[start:end]) for letter, start, end in zip(word, offsets, offsets[1:], strict=False))
+            aligned.append([distinct.setdefault(pair, pair) for pair in own])
+        pairs = sorted(distinct)
         numbers = {pair: number for number, pair in enumerate(pairs, 2)}
         text = np.array([token for word in aligned for token in (START, *map(numbers.__getitem__, word), END)])
         return cls(pairs, *_estimate(text, len(pairs) + 2))
