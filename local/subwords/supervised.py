@@ -25,6 +25,7 @@ from utils.step import say
 FOLDS = 5
 PASSED_ON = 2
 L2 = 6.0
+WORDS_AT_ONCE = 2000
 _WEIGHTS, _OUTSIDE = "filter.safetensors", "candidates.txt"
 _HASHER = FeatureHasher(2**20, input_type="string")
 
@@ -66,6 +67,11 @@ class SupervisedSegmenter:
     outside: Analyses
 
     def segment(self, words: Sequence[str], n: int = 1) -> list[list[Segmentation]]:
+        """In batches, since the features of a large vocabulary's candidates would take gigabytes."""
+        batches = (words[start : start + WORDS_AT_ONCE] for start in range(0, len(words), WORDS_AT_ONCE))
+        return [options for batch in batches for options in self._segment_batch(batch, n)]
+
+    def _segment_batch(self, words: Sequence[str], n: int) -> list[list[Segmentation]]:
         candidates = [_candidates(word, self.generator, self.outside) for word in words]
         choices = [options for options in candidates if len(options) > 1]
         scores = iter((_design(choices, self.sounds) @ self.weights).tolist() if choices else ())
