@@ -10,11 +10,13 @@ from steps.gmm.aligning import ACOUSTIC_SCALE, TRANSITION_SCALES, align, compile
 from steps.lang.symbols import require_same_phones
 from steps.split import Split, Utterances, write_job_count
 from utils.datadir import TranscribedData, read_table, write_table
+from utils.files import require_space
 from utils.jobs import Jobs, q
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 
 ADAPTATION_FRAMES = 6000  # a minute of each speaker fixes a transform well enough
 LATTICE_BEAM = 10
+SCRATCH_BYTES_A_FRAME = 350  # 40 floats, before and after adaptation
 SEARCH = "--beam=14 --max-active=1000 --allow-partial=false --word-determinize=false"
 
 
@@ -48,6 +50,7 @@ def lattices(
     require_same_features(data, model)
     require_same_phones(lang, model)
     utterances = Utterances.load(data, lang)
+    require_space(out, SCRATCH_BYTES_A_FRAME * sum(utterances.frames.values()), "the features for the alignment")
     split = Split.write(utterances, out / "split", nj)
     frontend.copy_model(model, out)
     mdl, tree, stored = q(out / "final.mdl"), q(out / "tree"), f"{q(scratch())}/feats.$JOB"
