@@ -116,10 +116,13 @@ each_language() {
 
 # all_languages FUNCTION: calls it for each `lang`, all at once. On this machine they share the cores.
 all_languages() {
-  local codes lang parts=exp/results/parts rows=() runs=() run status=0 nj=$nj train
+  local codes cores lang parts=exp/results/parts rows=() runs=() run status=0 nj=$nj train
   read -ra codes <<<"$langs"
   if [[ $decode_cmd == utils/run.py* && ${#codes[@]} -gt 1 ]]; then
-    nj=$(((${nj:-$(env -u OMP_NUM_THREADS nproc)} + ${#codes[@]} - 1) / ${#codes[@]}))
+    cores=$(env -u OMP_NUM_THREADS nproc)
+    nj=$(((${nj:-$cores} + ${#codes[@]} - 1) / ${#codes[@]}))
+    # A step's own NumPy or PyTorch would take every core, and threads that outnumber the cores crawl.
+    local -x OMP_NUM_THREADS=${OMP_NUM_THREADS:-$(((cores + ${#codes[@]} - 1) / ${#codes[@]}))}
   fi
   # shellcheck disable=SC2034
   train=(--cmd "$train_cmd" --nj "$nj")
