@@ -7,6 +7,7 @@ other as segments of recordings that grow with the scale.
 import os
 import subprocess
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -119,7 +120,9 @@ def bench(out: Path, *, scale: float = 10, words: int = 2) -> None:
     """
     out = out.absolute()
     if not (out / "corpus/generated").exists():
-        generate(out / "corpus", scale, words)
+        # A child's peak memory starts at its parent's.
+        with ProcessPoolExecutor(1) as apart:
+            apart.submit(generate, out / "corpus", scale, words).result()
     table = out / "times.tsv"
     rows = table.read_text().splitlines() if table.exists() else ["name\tseconds\tcpu_seconds\tmegabytes"]
     for name, command in list(commands(out, scale))[len(rows) - 1 :]:
