@@ -57,28 +57,30 @@ language_pass() {
   steps/best_words.py --cmd "$decode_cmd" "data/$data" "$lattices" "exp/lid/weights/$lang" "exp/lid/$set/$lang"
 }
 
-# score_pooled SYSTEM SET WORDS
+# score_pooled SYSTEM SET WORDS: later.
 score_pooled() {
-  steps/score_pooled.py --system "$1" --set-name "$2" "data/multi/$2" "$3/text" "exp/score/multi/$1/$2"
+  later steps/score_pooled.py --system "$1" --set-name "$2" "data/multi/$2" "$3/text" "exp/score/multi/$1/$2"
 }
 
 # Scores the three ways to choose among the passes. The setting `lid` names the one that counts as best.
 identify_languages() {
   local set method
   # shellcheck disable=SC2046
-  local/lid/train.py --langs "$langs" data/multi/dev exp/lid/dev/pooled $(each_language exp/lid/dev/@) exp/lid/model
+  later local/lid/train.py --langs "$langs" data/multi/dev exp/lid/dev/pooled $(each_language exp/lid/dev/@) \
+    exp/lid/model
   for set in $(pooled_sets); do
     for method in oracle mbr calibrated; do
       [ "$set" != blind ] || [ $method = "$lid" ] || continue
       # shellcheck disable=SC2046
-      local/lid/identify.py --method $method --model exp/lid/model --langs "$langs" --set-name "$set" \
+      later local/lid/identify.py --method $method --model exp/lid/model --langs "$langs" --set-name "$set" \
         "data/multi/$set" "exp/lid/$set/pooled" $(each_language "exp/lid/$set/@") "exp/lid/$set/by_$method"
       [ "$set" != blind ] || continue
       score_pooled $method "$set" "exp/lid/$set/by_$method"
     done
   done
-  steps/compare.py exp/score/multi/{oracle,mbr,calibrated}/test exp/score/multi/against_oracle
+  later steps/compare.py exp/score/multi/{oracle,mbr,calibrated}/test exp/score/multi/against_oracle
   for set in dev test; do score_pooled best $set "exp/lid/$set/by_$lid"; done
+  run_waiting
   if [ -d data/multi/blind ]; then
     cp "exp/lid/blind/by_$lid/text" submission.txt
     echo "The blind set's transcripts are in $PWD/submission.txt"

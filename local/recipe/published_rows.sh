@@ -49,6 +49,7 @@ ladder_row() {
     steps/best_words.py --cmd "$decode_cmd" "data/$3/$set" "exp/decode/$3/$set/$2/$5" "$home/weights" "$home/${set}_words"
     score_pooled "$1" $set "$home/${set}_words"
   done
+  run_waiting
 }
 
 # Each rung changes one thing in the pooled system.
