@@ -63,7 +63,7 @@ def bench(
     singly: also give each clip as a file of its own
     """
     folder, model = work / "data" / data, work / "model"
-    clips = list(read_table(folder / "wav.scp").items())
+    clips = [(name, work / path) for name, path in read_table(folder / "wav.scp").items()]
     clips = dict(random.Random(0).sample(clips, len(clips)))
     text = {name: to_words(line.split()) for name, line in read_table(folder / "text").items()}
     durations = read_table(folder / "utt2dur")
