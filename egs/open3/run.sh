@@ -15,7 +15,7 @@ finetune_epochs=1
 network=$recipe/network.toml
 # The ladder's rungs are compared only with each other, and three more such networks would take hours on a CPU.
 ladder_network=small
-ladder_epochs=1.5
+ladder_epochs=1
 
 adjust_settings() {
   [ -d "$shared/corpora/ml-msc" ] || fail "--shared must name a folder with corpora/ml-msc: see $recipe/README.md"
