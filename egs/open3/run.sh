@@ -10,7 +10,7 @@ shared=  # PATH: the folder with corpora/ml-msc, text and wordcounts; README.md 
 corpus=  # PATH: a folder with the game's three Debian packages or their contents, in place of the download
 langs="cs nl ml"
 subword_langs=ml
-neural_lm=true
+fusion=true
 finetune_epochs=1
 network=$recipe/network.toml
 # The ladder's rungs are compared only with each other, and three more such networks would take hours on a CPU.
@@ -19,6 +19,7 @@ ladder_epochs=1
 
 adjust_settings() {
   [ -d "$shared/corpora/ml-msc" ] || fail "--shared must name a folder with corpora/ml-msc: see $recipe/README.md"
+  if ! $finetune && ! is_given fusion; then fusion=false; fi
   outside_text=${outside_text:-$shared/text}
   word_counts=${word_counts:-$shared/wordcounts}
   if [ "${langs%% *}" = cs ]; then morphs=${morphs:-$shared/morphs/ces.word.train.tsv}; fi
