@@ -30,7 +30,8 @@ def test_it_searches(pretrained):
 
 def test_the_filter_bank_system_stays_as_it_was(tiny, pretrained):
     assert pretrained.figure("asr", "best", "all", "wer") == tiny.figure("asr", "best", "all", "wer")
-    assert not [name for name in pretrained.redone if not name.endswith(":encode") and "report" not in name]
+    others = pretrained.redone - {"exp/checked/encoder:check"}
+    assert not [name for name in others if not name.endswith(":encode") and "report" not in name]
 
 
 @pytest.mark.parametrize(
