@@ -66,6 +66,8 @@ def find_recordings(paths: Sequence[Path]) -> list[Recording]:
 
 def _blocks(recording: Recording, rate: int) -> Iterator[Samples]:
     try:
+        if os.path.isdir(recording.path):  # noqa: PTH112
+            raise AudioError(f"{recording.path} is a folder with no audio of a format that can be read")
         for block in stream_audio(recording.path, rate):
             recording.seconds += len(block) / rate
             yield block
