@@ -67,7 +67,7 @@ def find_recordings(paths: Sequence[Path]) -> list[Recording]:
 def _blocks(recording: Recording, rate: int) -> Iterator[Samples]:
     try:
         if os.path.isdir(recording.path):  # noqa: PTH112
-            raise AudioError(f"{recording.path} is a folder with no audio of a format that can be read")
+            raise AudioError(f"{recording.path} is a folder with no audio in it")
         for block in stream_audio(recording.path, rate):
             recording.seconds += len(block) / rate
             yield block
