@@ -1,11 +1,10 @@
 #!/usr/bin/env python3
-import filecmp
 from pathlib import Path
 
 from steps.acoustics.settings import FRAME_SECONDS, require_same_features
 from steps.chain.model_folder import require_same_extractor
 from steps.decoding.lattices import Decode
-from steps.decoding.search import Beams, chain_search, gmm_search
+from steps.decoding.search import Beams, chain_search, gmm_search, require_same_tree
 from steps.encoder.folder import network_inputs
 from steps.split import Split, Utterances
 from utils.datadir import FeatureData
@@ -34,9 +33,7 @@ def decode(
     speaker_vectors: the data's speaker vectors, for a chain model that was trained with them
     """
     require_same_features(data, model)
-    for graph in graphs:
-        if not filecmp.cmp(graph / "tree", model / "tree", shallow=False):
-            raise UserError(f"{graph} was compiled for another tree than that of {model}")
+    require_same_tree(graphs, model)
     if len({graph.name for graph in graphs}) < len(graphs):
         raise UserError("graphs that are decoded together need different folder names")
     subsampling = model / "frame_subsampling_factor"

@@ -63,6 +63,9 @@ read_flags() {
   [[ $stage =~ ^[0-9]+$ && $stop_stage =~ ^[0-9]+$ ]] || fail "--stage and --stop-stage take numbers; --list shows them"
 }
 
+# is_given SETTING: whether it was a flag.
+is_given() { [[ $given_flags == *" $1 "* ]]; }
+
 # Makes the work directory look like a Kaldi recipe, and moves into it.
 enter_work_directory() {
   local link
@@ -114,15 +117,18 @@ each_language() {
   for code in $langs; do echo "${1//@/$code}"; done
 }
 
+# share_of TOTAL PARTS: rounds up.
+share_of() { echo $((($1 + $2 - 1) / $2)); }
+
 # all_languages FUNCTION: calls it for each `lang`, all at once. On this machine they share the cores.
 all_languages() {
   local codes cores lang parts=exp/results/parts rows=() runs=() run status=0 nj=$nj train
   read -ra codes <<<"$langs"
   if [[ $decode_cmd == utils/run.py* && ${#codes[@]} -gt 1 ]]; then
     cores=$(env -u OMP_NUM_THREADS nproc)
-    nj=$(((${nj:-$cores} + ${#codes[@]} - 1) / ${#codes[@]}))
+    nj=$(share_of "${nj:-$cores}" ${#codes[@]})
     # A step's own NumPy or PyTorch would take every core, and threads that outnumber the cores crawl.
-    local -x OMP_NUM_THREADS=${OMP_NUM_THREADS:-$(((cores + ${#codes[@]} - 1) / ${#codes[@]}))}
+    local -x OMP_NUM_THREADS=${OMP_NUM_THREADS:-$(share_of "$cores" ${#codes[@]})}
   fi
   # shellcheck disable=SC2034
   train=(--cmd "$train_cmd" --nj "$nj")

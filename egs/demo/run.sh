@@ -16,6 +16,11 @@ search_lattice_beam=4
 search_max_active=400
 morfessor_words=6000
 
+# Shorter than the network's own schedule, so that the run fits in 15 minutes on a processor without bfloat16.
+adjust_settings() {
+  if [ "$engine $network" = "torch small" ]; then epochs=${epochs:-2}; fi
+}
+
 import_corpus() {
   local/corpora/fillets.py --corpus "$corpus" data/fillets
   for lang in $langs; do import_tables "data/fillets/$lang" "$lang"; done

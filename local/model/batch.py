@@ -14,7 +14,7 @@ from steps.acoustics.settings import FRAME_SECONDS
 from steps.chain.matrices import read_matrix
 from steps.decoding.decoder import Decoder, Graph
 from steps.decoding.lattices import Decode
-from steps.decoding.search import Beams, store_chain_lattices
+from steps.decoding.search import Beams
 from utils.datadir import read_table
 from utils.jobs import output_of, q
 
@@ -43,13 +43,8 @@ class Batch:
         chain = self.model.chain(network)
         self._run_network(network, [key for key in keys if (network, key) not in self._outputs])
         decode = Decode(self.new_folder(), graph, chain, FRAME_SECONDS * self.subsampling, 1)
-        decode.save()
-        loaded, decoder = load_graph(graph, self.model.chain()), Decoder(beams)
-        with (raw := decode.folder / "raw").open("wb") as stream:
-            for key in keys:
-                stream.write(decoder.lattice(loaded, key, read_matrix(self._outputs[network, key])))
-        output_of(f"JOB=1; cat {q(raw)} | {store_chain_lattices(decode, beams)}")
-        raw.unlink()
+        outputs = ((key, read_matrix(self._outputs[network, key])) for key in keys)
+        Decoder(beams).store(load_graph(graph, self.model.chain()), outputs, decode)
         return decode
 
     def _run_network(self, network: str, keys: Sequence[str]) -> None:

@@ -62,6 +62,9 @@ class Model:
     def of(self, lang: str) -> Path:
         return self.folder / "langs" / lang
 
+    def search_graph(self, lang: str, name: str) -> Path:
+        return self.of(lang) / "search" / name / "graph"
+
     def languages(self, wanted: str) -> list[str]:
         """The one that the user has named, or else all."""
         if wanted and wanted not in self.langs:

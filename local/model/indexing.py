@@ -40,10 +40,10 @@ class Share(NamedTuple):
     decodes: dict[str, Decode]
 
 
-def decode_for_search(batch: Batch, lang: str, graph: str, keys: Sequence[str]) -> Decode:
+def _decode_for_search(batch: Batch, lang: str, graph: str, keys: Sequence[str]) -> Decode:
     network, words, *_ = batch.model.search[lang]
     beams = batch.model.beams if graph == words else batch.model.search_beams
-    return batch.decode(network, batch.model.of(lang) / "search" / graph / "graph", beams, keys)
+    return batch.decode(network, batch.model.search_graph(lang, graph), beams, keys)
 
 
 def _decode_batch(model: Model, langs: list[str], temporary: Path, clips: Clips) -> dict[str, Share]:
@@ -53,7 +53,7 @@ def _decode_batch(model: Model, langs: list[str], temporary: Path, clips: Clips)
     for lang in set(found):
         segments = [segment for segment, its in zip(batch.segments, found, strict=True) if its == lang]
         keys = [segment.key for segment in segments]
-        decodes = {graph: decode_for_search(batch, lang, graph, keys) for graph in model.search[lang][1:]}
+        decodes = {graph: _decode_for_search(batch, lang, graph, keys) for graph in model.search[lang][1:]}
         shares[lang] = Share(batch.data, segments, decodes)
     batch.drop_outputs()
     return shares

@@ -7,7 +7,6 @@ import numpy as np
 
 from local.model.batch import Batch
 from local.model.folder import Model
-from local.model.indexing import decode_for_search
 from local.model.inputs import input_rate
 from local.model.pauses import split_at_pauses
 from local.model.recordings import Clips, Recording, Segment
@@ -50,10 +49,11 @@ def clips_of(model: Model, langs: Sequence[str], clips: Clips, folder: Path) -> 
     found: dict[str, dict[str, Clip]] = {lang: {} for lang in langs}
     if not clips:
         return found
-    batch = Batch(model, clips, folder)
+    batch, beams = Batch(model, clips, folder), model.search_beams
     for lang in langs:
         name, words, *_ = model.search[lang]
-        decodes = [decode_for_search(batch, lang, graph, batch.keys) for graph in (words, "syllable")]
-        heard = dict(hear(load_model(model.chain(name)), batch.data / "feats.scp", batch.vectors, decodes))
+        network = load_model(model.chain(name))
+        graphs = [model.search_graph(lang, graph) for graph in (words, "syllable")]
+        heard = dict(hear(network, batch.data / "feats.scp", batch.vectors, graphs, beams.beam, beams.max_active))
         found[lang] = {segment.recording.name: heard[segment.key] for segment in batch.segments}
     return found

@@ -12,7 +12,9 @@ recogniser_is_a_model() { [[ $outside_recogniser == [!/]* || -e $outside_recogni
 check_pretrained_models() {
   if $is_pretrained; then return; fi
   if [ -n "$encoder" ]; then steps/encoder/check.py --layers "$encoder_layers" "$encoder" exp/checked/encoder; fi
-  if recogniser_is_a_model; then steps/encoder/check.py "$outside_recogniser" exp/checked/recogniser; fi
+  if recogniser_is_a_model; then
+    steps/encoder/check.py --recogniser true "$outside_recogniser" exp/checked/recogniser
+  fi
 }
 
 pretrained_system() {

@@ -20,15 +20,13 @@ term_queries() {
 # hear_queries LANG MODEL: the word and the syllable system transcribe the clips.
 hear_queries() {
   local data=$1/queries graphs=("$(richest_text "$1")" syllable)
-  local beam=$search_beam max_active=$search_max_active lattice_beam=2
   make_features "$band" "$data"
   if [ "$vectors" != none ]; then
     steps/speaker/extract.py "${train[@]}" --use-gpu "$use_gpu" \
       "$(extractor_folder)" "data/$data" "exp/speaker/$vectors/$data"
   fi
-  decode "$2" "$data" "exp/decode/$data" "${graphs[@]/#/exp/graph/tree/$1/}"
-  later local/std/listen.py --speaker-vectors "$(vectors_of "$data")" \
-    "data/$data" "exp/chain/$2" "${graphs[@]/#/exp/decode/$data/}" "exp/std/$1/clips"
+  later local/std/listen.py --speaker-vectors "$(vectors_of "$data")" --beam "$search_beam" \
+    --max-active "$search_max_active" "data/$data" "exp/chain/$2" "${graphs[@]/#/exp/graph/tree/$1/}" "exp/std/$1/clips"
 }
 
 # gmm_recogniser LANG NAME LANG_FOLDER MODEL: decodes the test set. Only the best path is used, so lattices are thin.

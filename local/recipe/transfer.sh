@@ -4,8 +4,6 @@
 transfer_options=()
 source_extractor=
 
-is_given() { [[ $given_flags == *" $1 "* ]]; }
-
 # if_given SETTING: prints its value, if it was a flag.
 if_given() {
   if is_given "$1"; then echo "${!1}"; fi

@@ -1,28 +1,40 @@
 #!/usr/bin/env python3
 from pathlib import Path
 
+from steps.acoustics.settings import require_same_features
+from steps.chain.model_folder import require_same_extractor
+from steps.decoding.search import require_same_tree
 from utils.datadir import FeatureData
 from utils.offload import as_job
 from utils.step import Output, step
 
 
-@step()
+@step(version=2)
 @as_job(mem="4G")
 def listen(
-    data: FeatureData, model: Path, decodes: list[Path], out: Output, *, speaker_vectors: Path | None = None
+    data: FeatureData,
+    model: Path,
+    graphs: list[Path],
+    out: Output,
+    *,
+    speaker_vectors: Path | None = None,
+    beam: float = 10.0,
+    max_active: int = 1000,
 ) -> None:
     """Store what a search needs of each spoken query: the network's outputs, and the recognisers' transcripts.
 
     data: the queries' clips
-    decodes: their lattices, from the word system and then from the syllable system
+    graphs: the word system's and then the syllable system's
     speaker_vectors: the clips' speaker vectors, for a model that was trained with them
     """
     from local.std.clips import write_clips
     from local.std.hearing import hear
     from steps.chain.infer import load_model
-    from steps.decoding.lattices import Decode
 
-    write_clips(out, hear(load_model(model), data / "feats.scp", speaker_vectors, list(map(Decode.load, decodes))))
+    require_same_features(data, model)
+    require_same_extractor(speaker_vectors, model)
+    require_same_tree(graphs, model)
+    write_clips(out, hear(load_model(model), data / "feats.scp", speaker_vectors, graphs, beam, max_active))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from utils.datadir import read_optional_table
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.offload import as_job
+from utils.progress import Progress
 from utils.stamps import Reads
 from utils.step import Output, say, step
 
@@ -79,7 +80,9 @@ def search(
         return typed_phones(text, finder.pronouncer, numbers)
 
     ranked = finder.rank(stored[query.clip] if stored and query.clip else query.text for query in asked)
-    for query, best in zip(asked, ranked, strict=True):
+    progress = Progress("searching", len(asked))
+    for done, (query, best) in enumerate(zip(asked, ranked, strict=True)):
+        progress.update(done)
         if stored and query.clip:
             clip, chances = stored[query.clip], finder.ranker.spoken.chances
             versions = dict(zip(("word", "syllable"), (numbered(t, numbers) for t in clip.transcripts), strict=True))

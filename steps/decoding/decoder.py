@@ -2,13 +2,15 @@
 
 import re
 import struct
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from steps.decoding import viterbi
-from steps.decoding.search import Beams
+from steps.decoding.lattices import Decode
+from steps.decoding.search import Beams, store_chain_lattices
 from steps.decoding.viterbi import FINAL, FULL, INPUT, NO_FRAME, OUTPUT, WEIGHT, Floats, Ints, Numbers
 from utils.errors import UserError
 from utils.jobs import output_of, q
@@ -80,6 +82,14 @@ class Decoder:
             self._make_room(2 * len(self.tokens))
             self.numbers[:] = 0
         return found and key.encode() + b" " + found
+
+    def store(self, graph: Graph, outputs: Iterable[tuple[str, Floats]], decode: Decode) -> None:
+        """Write a decode of one job, without Kaldi's log on the terminal."""
+        decode.save()
+        with (raw := decode.folder / "raw").open("wb") as stream:
+            stream.writelines(self.lattice(graph, key, matrix) for key, matrix in outputs)
+        output_of(f"JOB=1; cat {q(raw)} | {store_chain_lattices(decode, self.beams)}")
+        raw.unlink()
 
     def _search(self, graph: Graph, outputs: Floats) -> bytes | None:
         """None if there was no room."""

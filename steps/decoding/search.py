@@ -1,5 +1,6 @@
 """The scripts that search graphs with a GMM or a chain model."""
 
+import filecmp
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,6 +32,12 @@ class Beams:
 
     def for_kaldi(self) -> str:
         return f"{self} --min-active={MIN_ACTIVE}"
+
+
+def require_same_tree(graphs: Sequence[Path], model: Path) -> None:
+    for graph in graphs:
+        if not filecmp.cmp(graph / "tree", model / "tree", shallow=False):
+            raise UserError(f"{graph} was compiled for another tree than that of {model}")
 
 
 def gmm_search(data: Path, model: Path, split: Split, decodes: Sequence[Decode], beams: Beams) -> str:

@@ -1,21 +1,24 @@
 #!/usr/bin/env python3
-from pathlib import Path
-from typing import Annotated
 
-from steps.encoder.fit import ReadsFolderOrName
+from steps.encoder.folder import PretrainedModel
+from utils.errors import UserError
 from utils.step import Output, step
 
 
 @step()
-def check(model: Annotated[Path, ReadsFolderOrName()], out: Output, *, layers: str = "") -> None:
+def check(model: PretrainedModel, out: Output, *, layers: str = "", recogniser: bool = False) -> None:
     """Read a pretrained model's description, so that a wrong name fails before the hours of work that precede its use.
 
     model: a Hugging Face name, or a folder
     layers: the numbers of those that will be used, separated by spaces
+    recogniser: it is to transcribe, and not only to encode
     """
     from steps.encoder.hidden import describe_encoder
 
-    describe_encoder(str(model), [int(layer) for layer in layers.split()])[0].save_pretrained(out)
+    config, _ = describe_encoder(str(model), [int(layer) for layer in layers.split()])
+    if recogniser and config.model_type != "whisper":
+        raise UserError(f"{model} is a {config.model_type} model, and an outside recogniser must be a Whisper model")
+    config.save_pretrained(out)
 
 
 if __name__ == "__main__":

@@ -3,20 +3,15 @@ import random
 from pathlib import Path
 from typing import Annotated
 
-from steps.encoder.folder import PROJECTION_FILE, EncoderInfo
+from steps.encoder.folder import PROJECTION_FILE, EncoderInfo, PretrainedModel
 from steps.split import read_job_count
 from utils.data.perturbation import originals_of
 from utils.datadir import FeatureData, draw, read_durations
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import Jobs, only_listed, q
-from utils.stamps import Reads, fingerprint_file
+from utils.stamps import fingerprint_file
 from utils.step import LOCAL, UNSTAMPED, Cmd, Output, scratch, step
-
-
-class ReadsFolderOrName(Reads):
-    def fingerprints(self, path: Path, own_step: str = "") -> dict[str, str]:
-        return super().fingerprints(path) if path.exists() else {}
 
 
 @step()
@@ -25,7 +20,7 @@ def fit(
     tree: Path,
     out: Output,
     *,
-    encoder: Annotated[Path, ReadsFolderOrName()],
+    encoder: PretrainedModel,
     layers: str = "",
     dim: int = 320,
     filter_banks: bool = True,

@@ -7,11 +7,12 @@ import functools
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Annotated
 
 from utils.datadir import FEATURES_MAKER, read_table
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
-from utils.stamps import fingerprint_file
+from utils.stamps import Reads, fingerprint_file
 
 ENCODER_FORMAT = 1
 ENCODER_FILE = "encoder.json"
@@ -19,6 +20,14 @@ PROJECTION_FILE = "projection.npy"
 ENCODED = "encoded"
 ORIGIN_FILE = "feats.origin"
 ENCODER_RATE = 16000
+
+
+class ReadsFolderOrName(Reads):
+    def fingerprints(self, path: Path, own_step: str = "") -> dict[str, str]:
+        return super().fingerprints(path) if path.exists() else {}
+
+
+PretrainedModel = Annotated[Path, ReadsFolderOrName()]
 
 
 @dataclass(frozen=True)

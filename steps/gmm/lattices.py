@@ -17,7 +17,9 @@ from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 ADAPTATION_FRAMES = 6000  # a minute of each speaker fixes a transform well enough
 LATTICE_BEAM = 10
 SCRATCH_BYTES_A_FRAME = 350  # 40 floats, before and after adaptation
-SEARCH = "--beam=14 --max-active=1000 --allow-partial=false --word-determinize=false"
+# A transcript's graph is narrow, so a beam that seldom loses the path still holds few states.
+BEAMS = "--beam=50 --min-active=20 --max-active=1000 --prune-interval=1000"
+SEARCH = f"{BEAMS} --allow-partial=false --word-determinize=false"
 
 
 def choose_adaptation_text(utterances: Utterances, split: Split) -> None:
@@ -32,7 +34,7 @@ def choose_adaptation_text(utterances: Utterances, split: Split) -> None:
         write_table(path.with_name("adaptation.int"), chosen)
 
 
-@step()
+@step(version=2)
 def lattices(
     data: TranscribedData,
     lang: Path,

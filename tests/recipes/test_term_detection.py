@@ -7,12 +7,14 @@ import pytest
 
 from local.fusion.hits import by_query, read_hits
 from local.kws.evidence import Archive
+from local.std import hearing
 from local.std.clips import Clip, StoredClips
 from local.std.finder import TermFinder
 from local.std.query_table import read_queries
 from local.std.subphones import in_context
 from local.std.systems import SYSTEMS
 from local.std.transcripts import Transcript, read_timed_phones
+from steps.chain.infer import load_model
 from steps.gmm.parameters import read_pdf_table
 from steps.lang.symbols import read_phones
 from utils.ctm import read_ctm
@@ -73,6 +75,19 @@ def test_a_query_alone_finds_what_it_found_among_the_others_and_at_its_time(tiny
         said = [word for word in times.get(alone[0].recording, ()) if word.word == query.text]
         errors += [min(abs(alone[0].middle - (w.start + w.end) / 2) for w in said)] if said else []
     assert np.median(errors) < 0.1
+
+
+def test_clips_are_transcribed_alike_in_any_grouping(tiny, monkeypatch, capfd):
+    monkeypatch.chdir(tiny.work)
+    monkeypatch.setattr(hearing, "CLIPS_PER_PASS", 7)
+    stored, network = StoredClips(tiny.work / "exp/std/cs/clips"), load_model(tiny.work / "exp/chain/multi")
+    graphs = [tiny.work / "exp/graph/tree/cs" / name for name in ("closed", "syllable")]
+    heard = dict(hearing.hear(network, tiny.work / "data/cs/queries/feats.scp", None, graphs, 10, 1000))
+    assert heard.keys() == stored.described.keys()
+    assert np.mean([clip.transcripts[0].words == stored[key].transcripts[0].words for key, clip in heard.items()]) > 0.9
+    known = [query for query in read_queries(tiny.work / "data/cs/queries/test.tsv") if query.source == "train"]
+    assert np.mean([query.text in heard[query.clip].transcripts[0].words for query in known]) > 0.5
+    assert capfd.readouterr() == ("", "")
 
 
 def test_a_query_with_nothing_in_it_finds_nothing(finder):

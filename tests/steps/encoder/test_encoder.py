@@ -6,6 +6,7 @@ import transformers
 from torch.nn.functional import layer_norm
 
 from steps.encoder import hidden
+from steps.encoder.check import check
 from steps.encoder.features import at_frame_rate
 from steps.encoder.folder import ENCODER_RATE as RATE
 from steps.encoder.hidden import HOP, HiddenStates, save_encoder
@@ -103,3 +104,11 @@ def test_states_keep_their_time_at_the_filter_banks_rate():
 def test_a_copy_at_another_speed_gets_the_states_of_the_same_sounds():
     centres = 0.02 * np.arange(10, dtype=np.float32)[:, None]
     np.testing.assert_allclose(at_frame_rate(centres, 15, 1.1)[:, 0], 1.1 * (0.01 + 0.01 * np.arange(15)), atol=1e-6)
+
+
+def test_only_whisper_passes_as_a_recogniser(tmp_path):
+    transformers.WhisperConfig().save_pretrained(tmp_path / "whisper")
+    transformers.Wav2Vec2Config().save_pretrained(tmp_path / "wav2vec2")
+    check(tmp_path / "whisper", tmp_path / "checked", recogniser=True)
+    with pytest.raises(UserError, match="must be a Whisper model"):
+        check(tmp_path / "wav2vec2", tmp_path / "checked", recogniser=True)
