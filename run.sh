@@ -144,7 +144,8 @@ if stage 11 "Search for keywords" && $search; then
   search_language() {
     for set in dev test; do keyword_task "$lang" $set; done
     exact_system "$lang" paper phone syllable morfessor
-    detector_system "$lang" best_closed closed "$(closed_unit "$lang" syllable)"
+    # shellcheck disable=SC2046
+    detector_system "$lang" best_closed closed $(closed_graphs "$lang")
     # shellcheck disable=SC2046
     detector_system "$lang" best $(best_graphs "$lang")
     if $tables || $search_tables; then segmenter_rows "$lang"; fi

@@ -63,6 +63,7 @@ keyword_letters=5  # with no list of keywords, they are a set's words of this ma
 source_type=bnews  # NIST's name for the kind of audio: splitcts, for a call's sides in two files, halves its time
 search_tables=false  # run the published tables of keyword search and term detection, and no others
 morphs=  # PATH: gold segmentations of the first language, for the tables' classifier and ranker
+closed_units="phone syllable morfessor"  # the units that best_closed searches besides words
 morfessor_words=20000  # how many of the commonest words the search's Morfessor learns from
 search_ngrams=30000  # the most n-grams in a subword graph for search
 search_beam=10  # the decoder's beam in those graphs

@@ -14,6 +14,7 @@ finetune=false
 search_beam=9
 search_lattice_beam=4
 search_max_active=400
+closed_units=syllable
 morfessor_words=6000
 
 # Shorter than the network's own schedule, so that the run fits in 15 minutes on a processor without bfloat16.

@@ -54,6 +54,8 @@ check_settings() {
   done
   [[ -z $encoder || -f $encoder/config.json || (! -e $encoder && $encoder =~ ^[[:alnum:]][^/\ ]*/[^/\ ]+$) ]] ||
     fail "--encoder takes a Hugging Face name such as openai/whisper-small, or a folder with config.json"
+  [[ "$closed_units " =~ ^((phone|syllable|morfessor)\ +)+$ ]] ||
+    fail "--closed-units takes one or more of phone, syllable and morfessor, separated by spaces"
   [[ $encoder_layers =~ ^[0-9\ ]*$ ]] || fail "--encoder-layers takes whole numbers, separated by spaces"
   for name in spoken_queries outside_transcripts outside_recogniser; do
     [ ! -f "${!name}" ] || fail "--${name//_/-} takes a folder: see docs/term-detection.md"
