@@ -145,7 +145,7 @@ if stage 11 "Search for keywords" && $search; then
     for set in dev test; do keyword_task "$lang" $set; done
     exact_system "$lang" paper phone syllable morfessor
     # shellcheck disable=SC2046
-    detector_system "$lang" best_closed closed $(closed_graphs "$lang")
+    detector_system "$lang" best_closed closed $(closed_search_units "$lang")
     # shellcheck disable=SC2046
     detector_system "$lang" best $(best_graphs "$lang")
     if $tables || $search_tables; then segmenter_rows "$lang"; fi

@@ -28,6 +28,7 @@ from typing import Annotated, Any, Generic, ParamSpec
 from utils import results
 from utils.cli import run_command
 from utils.errors import UserError
+from utils.set_aside import SetAside
 from utils.stamps import STAMPS, Reads, Recipe, Stamp, files_under, size_and_time
 
 OUTPUT = "the folder that the step writes"
@@ -188,19 +189,18 @@ class Step(Generic[P]):
 
     def _run(self, work: Callable[[], str | None], recipe: Recipe, old: Stamp | None, out: Path) -> Stamp:
         done, started = (out / STAMPS / f"{self.name}.{state}" for state in ("json", "started"))
-        attempt = Stamp.load(started)
-        token = _running.set((out, self.name))
+        attempt = interrupted = Stamp.load(started)
+        token, former = _running.set((out, self.name)), SetAside(out, out / STAMPS / f"{self.name}.former")
         try:
             if attempt is None or attempt.recipe != recipe or old:
-                shutil.rmtree(scratch())
+                former.take([out / STAMPS / f"{self.name}.scratch"])
                 # What the step wrote before goes, unless someone has edited it since.
                 stale = {name for name, now in _listing(out).items() if old and old.files.get(name) == now}
                 before = attempt.files if attempt else _listing(out)
                 attempt = Stamp(recipe, {name: state for name, state in before.items() if name not in stale})
                 attempt.save(started)
-                done.unlink(missing_ok=True)
-                for name in stale:
-                    (out / name).unlink()
+                former.take([done, *(out / name for name in stale)])
+                former.watch()
             log = _log_path(out, self.name)
             log.parent.mkdir(exist_ok=True)
             log.write_text(f"# {shlex.join(sys.argv)}\n", encoding="utf-8", errors="replace")
@@ -209,6 +209,8 @@ class Step(Generic[P]):
                 with results.collecting() as rows:
                     summary = work() or ""
             except Exception as error:
+                if isinstance(error, UserError) and former.can_put_back():
+                    self._withdraw(former, interrupted, started)
                 self._explain(error, log)
                 raise
             seconds = time.monotonic() - start
@@ -221,7 +223,19 @@ class Step(Generic[P]):
             started.unlink()
             return stamp
         finally:
+            former.drop()
             _running.reset(token)
+
+    @staticmethod
+    def _withdraw(former: SetAside, interrupted: Stamp | None, started: Path) -> None:
+        """The step has refused its arguments before it wrote anything, so the folder becomes what it was."""
+        shutil.rmtree(scratch())
+        if interrupted:
+            # First, so that its checkpoints never lie under another attempt's stamp.
+            interrupted.save(started)
+        former.put_back()
+        if not interrupted:
+            started.unlink()
 
     @staticmethod
     def _explain(error: Exception, log: Path) -> None:
@@ -245,7 +259,13 @@ def _marks(annotation: Any) -> list[Any]:
 
 def _why_redo(recipe: Recipe, stamp: Stamp, out: Path) -> str | None:
     missing = (f"{out / name} is missing" for name in stamp.files if not (out / name).exists())
-    return recipe.difference(stamp.recipe) or next(missing, None)
+    # Most edits are the user's, and stay. These are by a step that took a folder of this one's as its own output.
+    replaced = (
+        f"another step has replaced {out / name}"
+        for name, state in stamp.files.items()
+        if "/" in name and ((out / name).parent / STAMPS).exists() and size_and_time(out / name) != state
+    )
+    return recipe.difference(stamp.recipe) or next(missing, None) or next(replaced, None)
 
 
 def step(version: int = 1) -> Callable[[Callable[P, str | None]], Step[P]]:

@@ -14,7 +14,7 @@ network=medium
 finetune=false
 source_type=splitcts
 search_tables=true
-term_tables=false
+term_tables=false  # run the tables of term detection too, and not only those of keyword search
 
 # The paper's languages, and the number in the names of each one's recordings.
 declare -A pack_numbers=([tr]=105 [as]=102 [bn]=103 [ht]=201 [lo]=203 [ta]=204 [zu]=206)

@@ -59,7 +59,7 @@ def prepare(
         raise UserError("the word times come from --alignment or from --rttm: give one of them")
 
     language, known, said = load_language(lang), task.vocabulary_of(train), task.vocabulary_of(data)
-    own = [Keyword(word, word) for word in task.some(task.long_words(said, min_letters), MOST_OWN_KEYWORDS)]
+    own = [Keyword(word, word) for word in task.sorted_sample(task.long_words(said, min_letters), MOST_OWN_KEYWORDS)]
     given = read_keywords(keywords) if keywords else KeywordList(own, ignore_case=False)
     if not given.keywords:
         raise UserError(f"{data} has no word of {min_letters} letters: lower --min-letters, or give --keywords")

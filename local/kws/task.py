@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from local.kws.nist import Excerpt, Lexeme
 from utils.ctm import Placements, TimedWord, read_ctm
-from utils.datadir import read_durations, read_table
+from utils.datadir import read_durations, read_table, repeatable_sample
 from utils.language import TAGS
 
 Sortable = TypeVar("Sortable", bound=str | tuple[Any, ...])
@@ -53,9 +53,8 @@ def long_words(words: Iterable[str], min_letters: int) -> list[str]:
     )
 
 
-def some(items: Sequence[Sortable], count: int) -> list[Sortable]:
-    """A repeatable sample, in order."""
-    return sorted(random.Random(0).sample(items, min(count, len(items))))
+def sorted_sample(items: Sequence[Sortable], count: int) -> list[Sortable]:
+    return sorted(repeatable_sample(items, count))
 
 
 def never_said(sources: Iterable[Path], avoid: Collection[str], min_letters: int, count: int) -> list[str]:

@@ -1,6 +1,5 @@
 """Learns a detector from a development set."""
 
-import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -19,6 +18,7 @@ from local.kws.matches import Reals
 from local.kws.nist import Excerpt, Lexeme
 from local.kws.reference import NOT_WORDS, Reference, follows
 from steps.lexicon.pronouncer import Pronouncer
+from utils.datadir import repeatable_sample
 from utils.errors import UserError
 from utils.language import TAGS
 
@@ -40,7 +40,7 @@ def practice_queries(lexemes: Sequence[Lexeme]) -> list[str]:
 
     def sample(counts: Counter[str], size: int) -> list[str]:
         rare = [text for text, count in counts.items() if count <= MAX_OCCURRENCES] or list(counts)
-        return random.Random(0).sample(rare, min(size, len(rare)))
+        return repeatable_sample(rare, size)
 
     ordered = sorted(lexemes)
     pairs = (f"{a.word} {b.word}" for a, b in pairwise(ordered) if is_word(a) and is_word(b) and follows(a, b))

@@ -9,7 +9,7 @@ import numpy as np
 
 from local.model.folder import Model
 from local.model.inputs import VECTORS, network_input
-from local.model.recordings import Clips
+from local.model.recordings import SegmentAudio
 from steps.acoustics.settings import FRAME_SECONDS
 from steps.chain.matrices import read_matrix
 from steps.decoding.decoder import Decoder, Graph
@@ -25,7 +25,7 @@ load_graph = functools.cache(Graph.load)
 
 
 class Batch:
-    def __init__(self, model: Model, clips: Clips, folder: Path) -> None:
+    def __init__(self, model: Model, clips: SegmentAudio, folder: Path) -> None:
         self.model, self.folder, self.data = model, folder, folder / "data"
         self.segments, self.keys = list(clips), [segment.key for segment in clips]
         self.features = network_input(model, clips, self.data)

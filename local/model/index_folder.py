@@ -26,7 +26,7 @@ class Entry(TypedDict):
 
 
 @dataclass
-class Collection:
+class AudioIndex:
     """`parts` has each part's languages. A file that has changed points to its latest part."""
 
     folder: Path
@@ -35,7 +35,7 @@ class Collection:
     files: dict[str, Entry]
 
     @classmethod
-    def load(cls, folder: Path) -> "Collection":
+    def load(cls, folder: Path) -> "AudioIndex":
         if not (folder / MANIFEST).is_file():
             raise UserError(f"{folder} is not an index, since it has no {MANIFEST}: make one with `polyspot index`")
         return cls(folder.absolute(), **read_versioned(folder / MANIFEST, COLLECTION_FORMAT))

@@ -16,10 +16,10 @@ from local.kws.index import index
 from local.model.batch import Batch
 from local.model.folder import MANIFEST as MODEL_MANIFEST
 from local.model.folder import Model
-from local.model.index_folder import FRAMES, MANIFEST, POSTERIORS, Collection
+from local.model.index_folder import FRAMES, MANIFEST, POSTERIORS, AudioIndex
 from local.model.inputs import INPUT_TABLES, VECTORS, input_rate
 from local.model.recognition import recognise
-from local.model.recordings import Clips, Recording, Segment, batches, in_parallel
+from local.model.recordings import Recording, Segment, SegmentAudio, batches, in_parallel
 from steps.acoustics.settings import FeatureSettings
 from steps.decoding.decoder import load_kernels
 from steps.decoding.lattices import Decode
@@ -46,7 +46,7 @@ def _decode_for_search(batch: Batch, lang: str, graph: str, keys: Sequence[str])
     return batch.decode(network, batch.model.search_graph(lang, graph), beams, keys)
 
 
-def _decode_batch(model: Model, langs: list[str], temporary: Path, clips: Clips) -> dict[str, Share]:
+def _decode_batch(model: Model, langs: list[str], temporary: Path, clips: SegmentAudio) -> dict[str, Share]:
     batch = Batch(model, clips, temporary / min(clips).key)
     found = [result.lang for result in recognise(batch, langs)] if len(langs) > 1 else langs * len(batch.keys)
     shares = {}
@@ -116,10 +116,10 @@ def _in_parts(recordings: Sequence[Recording]) -> Iterator[list[Recording]]:
             part, size = [], 0
 
 
-def _open(model: Model, folder: Path) -> Collection:
+def _open(model: Model, folder: Path) -> AudioIndex:
     if not (folder / MANIFEST).exists():
-        Collection(folder, model.identity, [], {}).save()
-    collection = Collection.load(folder)
+        AudioIndex(folder, model.identity, [], {}).save()
+    collection = AudioIndex.load(folder)
     if collection.model_identity != model.identity:
         raise UserError(f"{folder} was made with another model: name a new index, or its own model, {folder}/model")
     if not (folder / "model" / MODEL_MANIFEST).exists():

@@ -6,7 +6,7 @@ import soundfile
 
 from local.model.folder import Model
 from local.model.levels import recording_gains
-from local.model.recordings import Clips
+from local.model.recordings import SegmentAudio
 from steps.acoustics.extract import extract
 from steps.acoustics.settings import FeatureSettings
 from steps.encoder.folder import ENCODED, ENCODER_RATE
@@ -22,7 +22,7 @@ def input_rate(model: Model) -> int:
     return max(FeatureSettings.load(model.chain()).rate, ENCODER_RATE * model.has(model.folder / "encoder"))
 
 
-def network_input(model: Model, clips: Clips, data: Path) -> Path:
+def network_input(model: Model, clips: SegmentAudio, data: Path) -> Path:
     """Make the clips a data directory, with any speaker vectors in `vectors`. Returns the scp that networks read."""
     rate, features = input_rate(model), data / "feats.scp"
     audio = {segment.key: str(data / f"{segment.key}.wav") for segment in clips}

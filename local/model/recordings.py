@@ -43,7 +43,7 @@ class Segment(NamedTuple):
     end: float
 
 
-Clips = dict[Segment, Samples]
+SegmentAudio = dict[Segment, Samples]
 
 
 def find_recordings(paths: Sequence[Path]) -> list[Recording]:
@@ -77,9 +77,9 @@ def _blocks(recording: Recording, rate: int) -> Iterator[Samples]:
         print(f"polyspot: {printable(str(error))}{kept}", file=sys.stderr, flush=True)
 
 
-def batches(recordings: Sequence[Recording], rate: int) -> Iterator[Clips]:
+def batches(recordings: Sequence[Recording], rate: int) -> Iterator[SegmentAudio]:
     """A file that can't be read is reported, and the others go on."""
-    clips: Clips = {}
+    clips: SegmentAudio = {}
     keys, seconds, size = count(), 0.0, FIRST_BATCH_SECONDS
     last_line = time.monotonic()
     for number, recording in enumerate(recordings, 1):

@@ -11,7 +11,7 @@ from local.fusion.hits import Hit
 from local.kws.detector import LEXICON, Detector
 from local.kws.evidence import Archive
 from local.kws.keywords import MAX_KEYWORD_CHARACTERS
-from local.model.index_folder import FRAMES, POSTERIORS, Collection
+from local.model.index_folder import FRAMES, POSTERIORS, AudioIndex
 from local.model.names import printable
 from steps.lexicon.pronouncer import load_pronouncer
 from utils.errors import UserError
@@ -32,7 +32,7 @@ def is_spoken(term: str) -> bool:
 class Search:
     """`problems` gets the reason why a term can't be searched for."""
 
-    def __init__(self, collection: Collection, terms: Sequence[str], lang: str, limit: int) -> None:
+    def __init__(self, collection: AudioIndex, terms: Sequence[str], lang: str, limit: int) -> None:
         self.collection, self.model, self.limit = collection, collection.model(), limit
         self.files = {(entry["part"], str(entry["number"])): name for name, entry in collection.files.items()}
         self.langs = [each for each in self.model.languages(lang) if any(each in part for part in collection.parts)]
@@ -87,7 +87,7 @@ def _is_long(term: str) -> bool:
 
 def print_hits(index: Path, terms: Sequence[str], lang: str, limit: int, threshold: float) -> None:
     found: dict[str, list[tuple[Hit, str]]] = {term: [] for term in terms}
-    search = Search(Collection.load(index), list(found), lang, limit)
+    search = Search(AudioIndex.load(index), list(found), lang, limit)
     for hit, its_lang in search.hits():
         if hit.score >= threshold:
             found[hit.query].append((hit, its_lang))

@@ -9,7 +9,7 @@ from local.model.batch import Batch
 from local.model.folder import Model
 from local.model.inputs import input_rate
 from local.model.pauses import split_at_pauses
-from local.model.recordings import Clips, Recording, Segment
+from local.model.recordings import Recording, Segment, SegmentAudio
 from local.std.clips import Clip
 from local.std.hearing import hear
 from steps.chain.infer import load_model
@@ -30,7 +30,7 @@ def _read_term(path: Path, rate: int) -> Samples:
     return samples
 
 
-def read_terms(model: Model, terms: Sequence[str], problems: dict[str, str]) -> Clips:
+def read_terms(model: Model, terms: Sequence[str], problems: dict[str, str]) -> SegmentAudio:
     """A recording's name is its term. One that can't be used goes to `problems`."""
     clips, rate = {}, input_rate(model)
     for number, term in enumerate(terms):
@@ -44,7 +44,7 @@ def read_terms(model: Model, terms: Sequence[str], problems: dict[str, str]) -> 
     return clips
 
 
-def clips_of(model: Model, langs: Sequence[str], clips: Clips, folder: Path) -> dict[str, dict[str, Clip]]:
+def clips_of(model: Model, langs: Sequence[str], clips: SegmentAudio, folder: Path) -> dict[str, dict[str, Clip]]:
     """By language and term. A word is too short to tell its language by, so each language's system hears it."""
     found: dict[str, dict[str, Clip]] = {lang: {} for lang in langs}
     if not clips:

@@ -12,7 +12,7 @@ from local.model.folder import Model
 from local.model.inputs import input_rate
 from local.model.names import printable
 from local.model.recognition import Recognised, recognise
-from local.model.recordings import Clips, Recording, batches, in_parallel
+from local.model.recordings import Recording, SegmentAudio, batches, in_parallel
 from local.model.transcripts import WRITERS, as_table_row
 from steps.decoding.decoder import load_kernels
 from utils.errors import UserError
@@ -26,7 +26,7 @@ def recognise_all(
     load_kernels()
     with TemporaryDirectory(prefix="polyspot.") as temporary:
 
-        def work(clips: Clips) -> list[Recognised]:
+        def work(clips: SegmentAudio) -> list[Recognised]:
             batch = Batch(model, clips, Path(temporary, min(clips).key))
             results = recognise(batch, langs)
             shutil.rmtree(batch.folder)

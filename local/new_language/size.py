@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Chooses a recipe's settings from its training and dev data. The GMMs and the trees size themselves."""
 
-import random
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
@@ -10,7 +9,7 @@ from local.new_language.check import USEFUL_MINUTES, Corpus, sentences_of
 from steps.chain.network import load_network
 from steps.chain.train import ReadsNetwork
 from utils.data.perturbation import TELEPHONE_RATE
-from utils.datadir import read_durations, read_table, write_table
+from utils.datadir import read_durations, read_table, repeatable_sample, write_table
 from utils.progress import format_duration
 from utils.step import LanguageCode, Output, step
 
@@ -68,7 +67,7 @@ def _sampled_rates(data: Path) -> list[int]:
     from utils.audio import audio_info
 
     sources = list(read_table(data / "wav.scp").values())
-    return [audio_info(s).rate for s in random.Random(0).sample(sources, min(SAMPLED_RECORDINGS, len(sources)))]
+    return [audio_info(s).rate for s in repeatable_sample(sources, SAMPLED_RECORDINGS)]
 
 
 @step()

@@ -2,8 +2,8 @@
 # Keyword search. A UNIT names a graph: a segmenter's method, with closed_ before it if it knows only the transcripts.
 # A set's indexes, references and hits are in exp/kws/LANG/SET, and what was learnt on dev in exp/kws/LANG/models.
 
-# closed_graphs LANG: prints the units that the system best_closed searches besides words. They have no outside text.
-closed_graphs() {
+# closed_search_units LANG: prints the units that the system best_closed searches besides words. They have no outside text.
+closed_search_units() {
   local method
   for method in $closed_units; do
     if [ "$(richest_text "$1")" = open ]; then echo "closed_$method"; else echo "$method"; fi
@@ -18,7 +18,7 @@ other_segmenters() {
 }
 
 # main_units LANG: prints the units of the systems paper, best and best_closed.
-main_units() { printf '%s\n' phone syllable morfessor "$(closed_graphs "$1")" | awk '!seen[$0]++'; }
+main_units() { printf '%s\n' phone syllable morfessor "$(closed_search_units "$1")" | awk '!seen[$0]++'; }
 
 # search_units LANG
 search_units() { main_units "$1" && other_segmenters "$1"; }

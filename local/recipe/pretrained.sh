@@ -7,7 +7,9 @@ shared_with_pretrained='conf data exp/source exp/gmm exp/graph exp/speaker exp/l
   exp/chain/tree_* exp/kws/*/*/dict exp/kws/*/*/lang exp/kws/*/*/lattices exp/kws/*/*/alignment exp/kws/*/*/task'
 
 # --outside-recogniser is a name, a folder with a model's description, or else a folder of N-best lists.
-recogniser_is_a_model() { [[ $outside_recogniser == [!/]* || -e $outside_recogniser/config.json ]]; }
+recogniser_is_a_model() {
+  [[ $outside_recogniser == [!/]* || (-n $outside_recogniser && -e $outside_recogniser/config.json) ]]
+}
 
 check_pretrained_models() {
   if $is_pretrained; then return; fi

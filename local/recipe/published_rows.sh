@@ -32,7 +32,7 @@ refinement_rows() {
 
 # ladder_model NAME BAND VECTORS: another multilingual model. It shares the main one's alignments, tree and graphs.
 ladder_model() {
-  local band=$2 vectors=$3 set
+  local band=$2 vectors=$3 source_extractor='' set
   utils/data/perturb.py --speeds "$speeds" --telephone-share "$telephone_share" data/multi/train "data/$2/train_sp"
   for set in dev test; do utils/data/perturb.py --speeds 1 "data/multi/$set" "data/$2/$set"; done
   for set in train_sp dev test; do make_features "$2" "$2/$set"; done

@@ -92,6 +92,8 @@ table_inputs() {
 # detect_terms LANG
 detect_terms() {
   local lang=$1 home=exp/std/$1 detector=exp/kws/$1/models/best kind model text set graphs clips='' inputs shared
+  local tables_flag=search-tables
+  if [ -n "${term_tables-}" ]; then tables_flag=term-tables; fi
   kind=$(search_kind "$lang") text=$(richest_text "$lang")
   model=$(model_of "$kind" "$lang")
   read -ra graphs <<<"$(best_graphs "$lang")"
@@ -117,7 +119,7 @@ detect_terms() {
       if ! $is_pretrained && { $tables || ${term_tables:-$search_tables}; }; then
         table_inputs "$lang"
       elif ! $is_pretrained && [ -n "$outside_transcripts$outside_recogniser" ]; then
-        echo "  outside transcripts and recognisers serve only the paper's tables: add --search-tables true"
+        echo "  outside transcripts and recognisers serve only the paper's tables: add --$tables_flag true"
       fi
     fi
     later local/std/search.py --lang "$lang" --listed "$listed_hits" "${shared[@]}" "${inputs[@]}" \

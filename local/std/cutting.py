@@ -30,7 +30,7 @@ class Source:
                     yield utterance, start, end
 
 
-class Clips:
+class ClipCutter:
     def __init__(self) -> None:
         self.tables: dict[str, dict[str, str]] = {name: {} for name in (*AUDIO_TABLES, "utt2spk", "utt2dur")}
 

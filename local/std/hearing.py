@@ -23,7 +23,7 @@ from utils.datadir import read_table
 # In the network's frames.
 MIRRORED = 10
 BEST_PATH_BEAM = 0.1
-CLIPS_PER_PASS = 500
+CLIPS_PER_PASS = 200
 
 
 def hear(

@@ -3,8 +3,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
-from local.kws.task import long_words, some
-from local.std.cutting import Clips, Source
+from local.kws.task import long_words, sorted_sample
+from local.std.cutting import ClipCutter, Source
 from local.std.query_table import PRACTICE, Query, write_queries
 from local.std.training_audio import plainest_copies
 from steps.decoding.hypotheses import read_tokens
@@ -44,14 +44,14 @@ def train_times(wanted: set[str], pooled: Path, lattices: Path, lang: str, jobs:
     }
 
 
-def practice_queries(typed: list[Query], train: Source, dev: Source, clips: Clips) -> list[Query]:
+def practice_queries(typed: list[Query], train: Source, dev: Source, clips: ClipCutter) -> list[Query]:
     """A word that dev says in two utterances is cut from each, to be found in the others."""
-    known = some([query for query in typed if any(train.spans(query.text))], PRACTICE_FROM_TRAIN)
-    repeated = some(
+    known = sorted_sample([query for query in typed if any(train.spans(query.text))], PRACTICE_FROM_TRAIN)
+    repeated = sorted_sample(
         [query for query in typed if len(dev.concordance.utterances(query.text)) > 1], PRACTICE_FROM_DEV // 2
     )
     return [
-        *some(typed, PRACTICE_TYPED),
+        *sorted_sample(typed, PRACTICE_TYPED),
         *(cut for query in known for cut in clips.first(query, [train])),
         *(clips.cut(query, dev, *span) for query in repeated for span in islice(dev.spans(query.text), 2)),
     ]
@@ -89,7 +89,7 @@ def queries(
     from local.kws.keywords import read_keywords
     from utils.language import load_language
 
-    training, clips = Source("train", train), Clips()
+    training, clips = Source("train", train), ClipCutter()
     sets = {
         "dev": Source("dev", dev, read_tokens(dev_alignment)),
         "test": Source("test", test, read_tokens(test_alignment)),
@@ -103,7 +103,7 @@ def queries(
     typed = {}
     for name, source in sets.items():
         words = long_words(source.concordance.places, min_letters)
-        typed[name] = some([typed_query(word, word, source.data) for word in words], MOST_TYPED)
+        typed[name] = sorted_sample([typed_query(word, word, source.data) for word in words], MOST_TYPED)
     if keywords:
         normalise, listed = load_language(lang).normalise, read_keywords(keywords).keywords
         typed["test"] = [typed_query(keyword.id, " ".join(normalise(keyword.text)), keywords) for keyword in listed]

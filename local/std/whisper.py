@@ -2,6 +2,7 @@
 from pathlib import Path
 
 from local.std.query_table import read_queries
+from steps.encoder.folder import ENCODER_RATE, PretrainedModel
 from utils.datadir import AudioData
 from utils.files import write_lines
 from utils.offload import as_job
@@ -12,7 +13,14 @@ from utils.step import Output, step
 @step()
 @as_job(mem="8G")
 def whisper(
-    data: AudioData, queries: Path, out: Output, *, lang: str, model: str, candidates: int = 5, window: float = 5.0
+    data: AudioData,
+    queries: Path,
+    out: Output,
+    *,
+    lang: str,
+    model: PretrainedModel,
+    candidates: int = 5,
+    window: float = 5.0,
 ) -> None:
     """Transcribe a set's spoken queries with Whisper, as an outside recogniser: writes nbest.txt.
 
@@ -23,11 +31,10 @@ def whisper(
     window: the seconds that a clip is padded to; Whisper was trained on 30, which take five times as long
     """
     from local.std.whisper_model import Whisper
-    from steps.encoder.folder import ENCODER_RATE
     from utils.audio import utterance_audio
 
     clips = sorted({query.clip for query in read_queries(queries) if query.clip})
-    recogniser, progress, lines = Whisper(model, lang, window), Progress("transcribing", len(clips)), []
+    recogniser, progress, lines = Whisper(str(model), lang, window), Progress("transcribing", len(clips)), []
     for done, (clip, texts) in enumerate(recogniser.nbest(utterance_audio(data, ENCODER_RATE, clips), candidates), 1):
         lines += [f"{clip} {text}" for text in texts]
         progress.update(done)

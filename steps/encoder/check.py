@@ -18,7 +18,6 @@ def check(model: PretrainedModel, out: Output, *, layers: str = "", recogniser: 
     config, _ = describe_encoder(str(model), [int(layer) for layer in layers.split()])
     if recogniser and config.model_type != "whisper":
         raise UserError(f"{model} is a {config.model_type} model, and an outside recogniser must be a Whisper model")
-    config.save_pretrained(out)
 
 
 if __name__ == "__main__":

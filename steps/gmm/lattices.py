@@ -16,7 +16,7 @@ from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 
 ADAPTATION_FRAMES = 6000  # a minute of each speaker fixes a transform well enough
 LATTICE_BEAM = 10
-SCRATCH_BYTES_A_FRAME = 350  # 40 floats, before and after adaptation
+SCRATCH_BYTES_A_FRAME = 450  # 40 floats, before and after adaptation, and the Gaussians' posteriors
 # A transcript's graph is narrow, so a beam that seldom loses the path still holds few states.
 BEAMS = "--beam=50 --min-active=20 --max-active=1000 --prune-interval=1000"
 SEARCH = f"{BEAMS} --allow-partial=false --word-determinize=false"

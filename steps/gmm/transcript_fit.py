@@ -3,7 +3,6 @@
 Any transcript can be aligned to any audio, and a large model then learns the mistake by heart, so monophones judge.
 """
 
-import random
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 from steps.gmm import frontend
 from steps.gmm.aligning import align, compile_graphs
 from steps.split import Split, Utterances
-from utils.datadir import read_table
+from utils.datadir import read_table, repeatable_sample
 from utils.jobs import Jobs, q
 from utils.step import scratch
 
@@ -29,7 +28,7 @@ def misfit_shares(
         members = sorted(u for u in everything.frames if languages[u] == code)
         members = [u for u in members if len(set(everything.text[u].split())) >= FEWEST_WORDS]
         if len(members) >= FEWEST_UTTERANCES:
-            samples[code] = random.Random(0).sample(members, min(len(members), UTTERANCES_A_LANGUAGE))
+            samples[code] = repeatable_sample(members, UTTERANCES_A_LANGUAGE)
     if not samples:
         return {}
     forwards = everything.only(u for sample in samples.values() for u in sample)

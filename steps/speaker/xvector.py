@@ -1,6 +1,5 @@
 """X-vectors of either origin. Run as a module, it turns raw vectors into Kaldi's online-ivector layout."""
 
-import random
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from steps.speaker import pretrained
 from steps.speaker.extractor import Extractor
 from utils.cli import run_command
 from utils.data.perturbation import Perturbation, read_perturbations
-from utils.datadir import read_table, write_table
+from utils.datadir import read_table, repeatable_sample, write_table
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import Jobs, q
@@ -32,7 +31,7 @@ def training_classes(utt2spk: Mapping[str, str], copies: Mapping[str, Perturbati
         say("the data tells no speakers apart, so each utterance is a class of its own")
     if len(names) > MAX_CLASSES:
         say(f"training on {MAX_CLASSES:,} of the {len(names):,} classes")
-    kept = set(random.Random(0).sample(names, min(len(names), MAX_CLASSES)))
+    kept = set(repeatable_sample(names, MAX_CLASSES))
     return {utterance: name for utterance, name in classes.items() if name in kept}
 
 
@@ -59,7 +58,7 @@ def estimate_centre(data: Path, out: Path, is_pretrained: bool, use_gpu: bool, j
     import numpy as np
 
     utterances, sample = sorted(read_table(data / "utt2spk")), scratch() / "sample"
-    write_lines(sample, sorted(random.Random(0).sample(utterances, min(len(utterances), CENTRING_UTTERANCES))))
+    write_lines(sample, sorted(repeatable_sample(utterances, CENTRING_UTTERANCES)))
     jobs.run("centre", raw_vectors_script(out, is_pretrained, data, q(sample), use_gpu), gpus=int(use_gpu))
     with kaldi_native_io.SequentialFloatVectorReader(f"ark:{sample}.raw") as reader:
         vectors = [np.array(vector) for _, vector in reader]

@@ -15,11 +15,12 @@ TIMEFORMAT='%R %U %S'
 # measure ENGINE SEED
 measure() {
   local model=exp/engines/$1_$2 lang
+  touch "$model.begun"
   { time steps/chain/train.py --engine "$1" --network small --seed "$2" \
     data/multi/train_sp exp/chain/lats exp/chain/tree "$model" 2>&3; } 3>&2 2>"$model.running"
   # A rerun finds the model up to date, and its time is not the training's.
-  [ -e "$model.seconds" ] || cp "$model.running" "$model.seconds"
-  rm "$model.running"
+  if [ "$model/final.mdl" -nt "$model.begun" ]; then cp "$model.running" "$model.seconds"; fi
+  rm "$model".{running,begun}
   for lang in cs nl; do
     steps/graph.py "data/$lang/lang_closed" exp/chain/tree "exp/graph/tree/$lang/closed"
     steps/decode.py --lattice-beam 4 --max-active 2000 \

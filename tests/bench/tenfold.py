@@ -14,6 +14,7 @@ import numpy as np
 import soundfile
 
 from utils.cli import run_command
+from utils.errors import UserError
 from utils.files import write_lines
 
 ROOT = Path(__file__).parents[2]
@@ -85,7 +86,7 @@ def generate(folder, scale, words):
             for kind, lines in (("counts", counts), ("text", text), ("keywords", keywords)):
                 (folder / kind).mkdir(exist_ok=True)
                 write_lines(folder / kind / f"{lang}.txt", lines)
-    (folder / "generated").touch()
+    (folder / "generated").write_text(f"{scale:g} {words}")
 
 
 def measure(command, log):
@@ -114,7 +115,7 @@ def commands(folder, scale):
 
 
 def bench(out: Path, *, scale: float = 10, words: int = 2) -> None:
-    """Write OUT/times.tsv. The same command goes on after the last finished row.
+    """Write OUT/times.tsv. The same command goes on after the last finished row, and times what is left of the next.
 
     words: in each utterance; 7 give open3's 3.6 s
     """
@@ -123,6 +124,8 @@ def bench(out: Path, *, scale: float = 10, words: int = 2) -> None:
         # A child's peak memory starts at its parent's.
         with ProcessPoolExecutor(1) as apart:
             apart.submit(generate, out / "corpus", scale, words).result()
+    if (out / "corpus/generated").read_text() != f"{scale:g} {words}":
+        raise UserError(f"{out} holds a corpus of another --scale or --words")
     table = out / "times.tsv"
     rows = table.read_text().splitlines() if table.exists() else ["name\tseconds\tcpu_seconds\tmegabytes"]
     for name, command in list(commands(out, scale))[len(rows) - 1 :]:

@@ -10,7 +10,7 @@ import pytest
 from utils.errors import UserError
 from utils.results import read_results, record
 from utils.stamps import Reads
-from utils.step import Cmd, Output, scratch, step
+from utils.step import Cmd, Output, scratch, step, take_over
 
 runs = []
 
@@ -18,6 +18,8 @@ runs = []
 @step()
 def shout(source: Path, out: Output, *, times: int = 1, cmd: Cmd = "") -> str:
     runs.append(sorted(path.name for path in scratch().iterdir()))
+    if times < 1:
+        raise UserError("--times must be at least 1")
     (scratch() / "checkpoint").touch()
     (out / f"loud.{times}").write_text("partial")
     if os.environ.get("FAIL"):
@@ -174,3 +176,36 @@ def test_a_failure_shows_the_first_cause_the_command_and_the_log(tmp_path):
     assert "command: bash out/log/work.sh 1" in said
     assert f"log: {tmp_path}/out/log/work.1.log" in said
     assert "Traceback" not in said
+
+
+def test_a_refused_option_leaves_the_output_up_to_date(source, tmp_path):
+    shout(source, tmp_path / "out")
+    with pytest.raises(UserError, match="at least 1"):
+        shout(source, tmp_path / "out", times=0)
+    assert (tmp_path / "out/loud.1").read_text() == "A"
+    assert sorted(path.name for path in (tmp_path / "out/.stamps").iterdir()) == ["lock", "shout.json"]
+    shout(source, tmp_path / "out")
+    assert len(runs) == 2
+
+
+def test_a_refused_option_leaves_the_checkpoint_of_an_interrupted_run(source, tmp_path, monkeypatch):
+    monkeypatch.setenv("FAIL", "1")
+    for times in (1, 0):
+        with pytest.raises(UserError):
+            shout(source, tmp_path / "out", times=times)
+    monkeypatch.delenv("FAIL")
+    shout(source, tmp_path / "out")
+    assert runs == [[], [], ["checkpoint"]]
+
+
+def test_a_folder_that_another_step_has_rewritten_is_made_again(source, tmp_path):
+    @step()
+    def whole(out: Output) -> None:
+        take_over(out / "part")
+        (out / "part").mkdir(exist_ok=True)
+        (out / "part/loud.1").write_text("the whole's")
+
+    whole(tmp_path / "out")
+    shout(source, tmp_path / "out/part")
+    whole(tmp_path / "out")
+    assert (tmp_path / "out/part/loud.1").read_text() == "the whole's"

@@ -28,14 +28,17 @@ DEV_PROGRAMS = ["ngram ==1.3.17", "shellcheck"]
 EXTRAS = {"pretrained-packages": "requirements-pretrained.txt", "test-packages": "requirements-dev.txt"}
 
 
-def program_specs(dev: bool) -> list[str]:
-    """The conda-forge packages that the KALDI_BUILD and KALDI_ROOT settings call for."""
+def program_specs(dev: bool, has_cuda: bool = False) -> list[str]:
+    """The conda-forge packages that the KALDI_BUILD and KALDI_ROOT settings call for.
+
+    A CUDA build stays until another is asked for, since a run on the GPUs may be using it.
+    """
     specs = COMMON_PROGRAMS + (DEV_PROGRAMS if dev else [])
     if kaldi_root := os.environ.get("KALDI_ROOT"):
         if not any((Path(kaldi_root) / folder / "nnet3-chain-train").exists() for folder in ("src/chainbin", "bin")):
             raise UserError(f"KALDI_ROOT={kaldi_root} holds no compiled Kaldi: correct it, or unset it to use ours")
         return specs
-    build = os.environ.get("KALDI_BUILD", "cpu")
+    build = os.environ.get("KALDI_BUILD") or ("cuda" if has_cuda else "cpu")
     if build not in ("cpu", "cuda"):
         raise UserError(f"KALDI_BUILD must be cpu or cuda, not {build!r}")
     return [*specs, f"kaldi =={KALDI_VERSION} {build}*"]
@@ -102,7 +105,7 @@ def install(tools: Path, asked: set[str]) -> None:
     with (tools / "lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         extras = [extra for extra in EXTRAS if extra in asked or (tools / f"{extra}.installed").exists()]
-        specs = program_specs("test-packages" in extras)
+        specs = program_specs("test-packages" in extras, any(tools.glob("programs/conda-meta/kaldi-*-cuda*.json")))
         if borrowed:
             borrow_python(tools, borrowed, asked)
         else:

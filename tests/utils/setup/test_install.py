@@ -20,6 +20,12 @@ def test_one_setting_selects_the_build(monkeypatch):
     assert kaldi_specs() == ["kaldi ==5.5.1172 cuda*"]
 
 
+def test_a_cuda_build_stays_until_another_is_asked_for(monkeypatch):
+    assert "kaldi ==5.5.1172 cuda*" in program_specs(dev=False, has_cuda=True)
+    monkeypatch.setenv("KALDI_BUILD", "cpu")
+    assert "kaldi ==5.5.1172 cpu*" in program_specs(dev=False, has_cuda=True)
+
+
 def test_a_users_kaldi_replaces_ours_if_it_is_compiled(monkeypatch, tmp_path):
     monkeypatch.setenv("KALDI_ROOT", str(tmp_path))
     with pytest.raises(UserError, match="holds no compiled Kaldi"):
