@@ -71,7 +71,7 @@ if stage 4 "Align with GMMs"; then
   echo "An early WER, from a quick search with a GMM. The neural model will do far better."
   early_wer() {
     steps/graph.py --cmd "$decode_cmd" "data/$lang/lang_closed" exp/gmm/tri2 "exp/gmm/graph_$lang"
-    steps/decode.py --cmd "$decode_cmd" --nj "$nj" --beam 10 --lattice-beam 2 --max-active 400 \
+    steps/decode.py --cmd "$decode_cmd" --nj "$nj" --beam 9 --lattice-beam 1 --max-active 200 \
       "exp/gmm/graph_$lang" "data/$lang/dev" exp/gmm/tri2 "exp/decode/$lang/dev/gmm"
     steps/evaluate.py --cmd "$decode_cmd" --lang "$lang" --system gmm \
       "data/$lang/dev" "exp/decode/$lang/dev/gmm" "exp/score/$lang/gmm"
