@@ -85,7 +85,7 @@ def test_clips_are_transcribed_alike_in_any_grouping(tiny, monkeypatch, capfd):
     heard = dict(hearing.hear(network, tiny.work / "data/cs/queries/feats.scp", None, graphs, 10, 1000))
     assert heard.keys() == stored.described.keys()
     assert np.mean([clip.transcripts[0].words == stored[key].transcripts[0].words for key, clip in heard.items()]) > 0.9
-    known = [query for query in read_queries(tiny.work / "data/cs/queries/test.tsv") if query.source == "train"]
+    known = [query for query in read_queries(tiny.work / "data/cs/queries/test.tsv") if query.clip]
     assert np.mean([query.text in heard[query.clip].transcripts[0].words for query in known]) > 0.5
     assert capfd.readouterr() == ("", "")
 
