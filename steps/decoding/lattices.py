@@ -3,18 +3,28 @@
 As in Kaldi, a chain model's acoustic costs are stored times ten, so LM weights near ten suit every model.
 """
 
+import functools
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from steps.lang.symbols import read_symbols
 from steps.split import read_job_count, write_job_count
+from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 from utils.jobs import q
+from utils.stamps import size_and_time
 
 DECODE_FORMAT = WEIGHTS_FORMAT = 1
 CHAIN_ACOUSTIC_FACTOR = 10
 PRUNING_BEAM = 5
+KEPT_VOCABULARIES = 8
+
+
+@functools.lru_cache(KEPT_VOCABULARIES)
+def _tokens_in(words: Path, _state: str) -> dict[str, str]:
+    """Cached, since `polyspot` asks for each batch of audio, and a large vocabulary takes seconds to read."""
+    return {number: token for token, number in read_table(words).items()}
 
 
 @dataclass(frozen=True)
@@ -62,9 +72,10 @@ class Decode:
         graph, model = Path(content["graph"]), Path(content["model"])
         return cls(folder, graph, model, content["frame_seconds"], read_job_count(folder), content["combined"])
 
-    def tokens(self) -> dict[str, str]:
+    def tokens(self) -> Mapping[str, str]:
         """The token of each word number, as Kaldi's programs print it."""
-        return {str(number): token for token, number in read_symbols(self.graph / "words.txt").items()}
+        words = (self.graph / "words.txt").absolute()
+        return _tokens_in(words, size_and_time(words))
 
     def read(self) -> str:
         """A command that writes the current job's lattices."""

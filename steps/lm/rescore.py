@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated
 
 from steps.decoding.lattices import Decode
-from steps.lang.symbols import read_symbols
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import Jobs, q
@@ -32,7 +31,7 @@ def rescore(
             raise UserError(f"{folder} has another words.txt than {source.graph}, which {lattices} was decoded with")
     result = replace(source, folder=out)
     result.save()
-    write_lines(scratch() / "backoff.int", [read_symbols(lang / "words.txt")["#0"]])
+    write_lines(scratch() / "backoff.int", (number for number, token in source.tokens().items() if token == "#0"))
     tmp, jobs = q(scratch()), Jobs(cmd, out)
     jobs.run("old_lm", f"fstrmsymbols {tmp}/backoff.int {q(lang)}/G.fst | fstarcsort >{tmp}/G.fst")
     jobs.run(

@@ -1,7 +1,7 @@
 """The job that mixes a neural LM into lattices: a filter of Kaldi's text lattices."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -31,12 +31,14 @@ class MixtureScorer:
     about how common a word is, but the lift still says which endings agree with the words before.
     """
 
-    def __init__(self, folder: Path, tokens: dict[str, str], weight: float, context_weight: float, device: str) -> None:
+    def __init__(
+        self, folder: Path, tokens: Mapping[str, str], weight: float, context_weight: float, device: str
+    ) -> None:
         self.weight, self.context_weight = weight, context_weight
         self.network, self.pieces = Network.load(folder).to(device), Pieces(folder)
         description = Description.load(folder)
         self.ngram = LanguageModel.load(Path(description.lm)).model
-        self.tokens = tokens | {START: START, END: END}
+        self.tokens = {**tokens, START: START, END: END}
         ids = {word: index for index, word in enumerate(self.ngram.words)}
         self.ngram_ids = {number: ids.get(token, ABSENT) for number, token in self.tokens.items()}
         self.pieces[START] = [BOUNDARY]
