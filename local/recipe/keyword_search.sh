@@ -2,7 +2,7 @@
 # Keyword search. A UNIT names a graph: a segmenter's method, with closed_ before it if it knows only the transcripts.
 # A set's indexes, references and hits are in exp/kws/LANG/SET, and what was learnt on dev in exp/kws/LANG/models.
 
-# closed_search_units LANG: prints the units that the system best_closed searches besides words. They have no outside text.
+# closed_search_units LANG: prints the units that best_closed searches besides words. They have no outside text.
 closed_search_units() {
   local method
   for method in $closed_units; do
