@@ -54,10 +54,14 @@ def repeatable_sample(items: Sequence[Item], count: int) -> list[Item]:
     return random.Random(0).sample(items, min(count, len(items)))
 
 
+def repeatable_shuffle(items: Sequence[Item]) -> list[Item]:
+    return repeatable_sample(items, len(items))
+
+
 def draw(sizes: Mapping[str, float], total: float) -> set[str]:
     """Utterances at random until their sizes reach the total. A smaller draw is part of a larger one."""
     drawn = set()
-    for utterance in random.Random(0).sample(sorted(sizes), len(sizes)):
+    for utterance in repeatable_shuffle(sorted(sizes)):
         if total > 0:
             drawn.add(utterance)
             total -= sizes[utterance]

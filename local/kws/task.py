@@ -1,6 +1,5 @@
 """NIST's references, made from a data directory and its word times."""
 
-import random
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any, TypeVar
 
 from local.kws.nist import Excerpt, Lexeme
 from utils.ctm import Placements, TimedWord, read_ctm
-from utils.datadir import read_durations, read_table, repeatable_sample
+from utils.datadir import read_durations, read_table, repeatable_sample, repeatable_shuffle
 from utils.language import TAGS
 
 Sortable = TypeVar("Sortable", bound=str | tuple[Any, ...])
@@ -62,5 +61,5 @@ def never_said(sources: Iterable[Path], avoid: Collection[str], min_letters: int
     chosen: dict[str, None] = {}
     for source in sources:
         words = [word for word in long_words(vocabulary_of(source), min_letters) if word not in avoid]
-        chosen |= dict.fromkeys(random.Random(0).sample(words, len(words)))
+        chosen |= dict.fromkeys(repeatable_shuffle(words))
     return sorted(list(chosen)[:count])

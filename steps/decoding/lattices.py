@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from steps.lang.symbols import read_numbered_symbols
 from steps.split import read_job_count, write_job_count
-from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 from utils.jobs import q
@@ -24,7 +24,7 @@ KEPT_VOCABULARIES = 8
 @functools.lru_cache(KEPT_VOCABULARIES)
 def _tokens_in(words: Path, _state: str) -> dict[str, str]:
     """Cached, since `polyspot` asks for each batch of audio, and a large vocabulary takes seconds to read."""
-    return {number: token for token, number in read_table(words).items()}
+    return read_numbered_symbols(words)
 
 
 @dataclass(frozen=True)

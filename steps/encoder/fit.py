@@ -1,12 +1,11 @@
 #!/usr/bin/env python3
-import random
 from pathlib import Path
 from typing import Annotated
 
 from steps.encoder.folder import PROJECTION_FILE, EncoderInfo, PretrainedModel
 from steps.split import read_job_count
 from utils.data.perturbation import originals_of
-from utils.datadir import FeatureData, draw, read_durations
+from utils.datadir import FeatureData, draw, read_durations, repeatable_shuffle
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import Jobs, only_listed, q
@@ -45,7 +44,7 @@ def fit(
 
     chosen = save_encoder(str(encoder), [int(layer) for layer in layers.split()], out)
     durations = read_durations(data)
-    originals = originals_of(data, random.Random(0).sample(sorted(durations), len(durations)))
+    originals = originals_of(data, repeatable_shuffle(sorted(durations)))
     # One copy of each utterance, so that the sample holds as many sentences as it can.
     candidates = {original: key for key, original in originals.items()}.values()
     write_lines(scratch() / "sample", sorted(draw({key: durations[key] for key in candidates}, 60 * minutes)))

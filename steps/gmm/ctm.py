@@ -4,7 +4,7 @@ from pathlib import Path
 from steps.acoustics.settings import FRAME_SECONDS
 from steps.decoding.hypotheses import read_numbered_ctm, write_hypotheses
 from steps.gmm.aligning import ACOUSTIC_SCALE
-from steps.lang.symbols import read_symbols
+from steps.lang.symbols import read_numbered_symbols
 from steps.split import read_job_count
 from utils.ctm import TimedWord
 from utils.datadir import TranscribedData, read_table
@@ -27,7 +27,7 @@ def timed_words(lattices: Path, jobs: Jobs, listed: Path | None = None) -> dict[
           nbest-to-ctm --frame-shift={FRAME_SECONDS} ark:- {q(scratch())}/$JOB""",
         nj,
     )
-    names = {str(number): word for word, number in read_symbols(lattices / "words.txt").items()}
+    names = read_numbered_symbols(lattices / "words.txt")
     return read_numbered_ctm([scratch() / str(job) for job in range(1, nj + 1)], names)
 
 

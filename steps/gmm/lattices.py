@@ -1,5 +1,4 @@
 #!/usr/bin/env python3
-import random
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -9,7 +8,7 @@ from steps.gmm import frontend
 from steps.gmm.aligning import ACOUSTIC_SCALE, TRANSITION_SCALES, align, compile_graphs, favouring_silence
 from steps.lang.symbols import require_same_phones
 from steps.split import Split, Utterances, write_job_count
-from utils.datadir import TranscribedData, read_table, write_table
+from utils.datadir import TranscribedData, read_table, repeatable_shuffle, write_table
 from utils.files import require_space
 from utils.jobs import Jobs, q
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
@@ -27,7 +26,7 @@ def choose_adaptation_text(utterances: Utterances, split: Split) -> None:
         text = read_table(path)
         used: Counter[str] = Counter()
         chosen = {}
-        for utterance in random.Random(0).sample(sorted(text), len(text)):
+        for utterance in repeatable_shuffle(sorted(text)):
             if used[speaker := utterances.speakers[utterance]] < ADAPTATION_FRAMES:
                 used[speaker] += utterances.frames[utterance]
                 chosen[utterance] = text[utterance]

@@ -21,6 +21,11 @@ def read_symbols(path: Path) -> dict[str, int]:
     return {symbol: int(number) for symbol, number in read_table(path).items()}
 
 
+def read_numbered_symbols(path: Path) -> dict[str, str]:
+    """The symbol of each number, as Kaldi's programs print it."""
+    return {number: symbol for symbol, number in read_table(path).items()}
+
+
 def write_symbols(path: Path, symbols: Iterable[str]) -> dict[str, int]:
     table = {symbol: number for number, symbol in enumerate(["<eps>", *symbols])}
     write_lines(path, (f"{symbol} {number}" for symbol, number in table.items()))
