@@ -1,4 +1,4 @@
-"""The `polyspot` command. bin/polyspot starts it, and each part imports what it needs only when it runs."""
+"""The `polyspot` command. bin/polyspot starts it."""
 
 import os
 import subprocess
@@ -12,6 +12,13 @@ from utils.cli import run_command
 from utils.errors import UserError
 from utils.files import ROOT
 from utils.launch.machine import THREAD_VARIABLES, core_count
+lazy from local.model.folder import Model
+lazy from local.model.indexing import add_to_index
+lazy from local.model.recordings import find_recordings, require_all_read
+lazy from local.model.searching import print_hits
+lazy from local.model.transcribing import recognise_all, write_transcripts
+lazy from utils.doctor import doctor
+lazy from utils.setup.recipe_folder import lay_out
 
 USAGE = """usage: polyspot COMMAND [OPTION...] ARGUMENT...
 
@@ -64,10 +71,6 @@ def transcribe(
     nj: batches at a time, if not one for each core
     """
     threads = _threads(nj)
-    from local.model.folder import Model
-    from local.model.recordings import find_recordings, require_all_read
-    from local.model.transcribing import recognise_all, write_transcripts
-
     loaded, recordings = Model.load(model), find_recordings(audio)
     results = recognise_all(loaded, recordings, loaded.languages(lang), threads)
     with _until_the_reader_leaves(), closing(results):
@@ -85,10 +88,6 @@ def index(model: Path, audio: list[Path], index: Path, *, lang: str = "", nj: in
     nj: batches at a time, if not one for each core
     """
     threads = _threads(nj)
-    from local.model.folder import Model
-    from local.model.indexing import add_to_index
-    from local.model.recordings import find_recordings, require_all_read
-
     loaded, recordings = Model.load(model), find_recordings(audio)
     print(add_to_index(loaded, recordings, loaded.languages(lang), threads, index))
     require_all_read(recordings)
@@ -105,8 +104,6 @@ def search(index: Path, terms: list[str], *, lang: str = "", limit: int = 20, th
     """
     if limit < 1 or not 0 <= threshold <= 1:
         raise UserError("--limit must be 1 or more, and --threshold from 0 to 1")
-    from local.model.searching import print_hits
-
     with _until_the_reader_leaves():
         print_hits(index, terms, lang, limit, threshold)
 
@@ -116,8 +113,6 @@ def new(folder: Path) -> None:
 
     folder: one that is empty, or does not exist
     """
-    from utils.setup.recipe_folder import lay_out
-
     lay_out(folder)
     print(f"{folder} is ready. Its ./run.sh runs the demo, and README.md says what else it can do.")
 
@@ -127,12 +122,6 @@ def install() -> None:
     sys.exit(subprocess.call(["bash", ROOT / "utils/setup/install.sh"]))
 
 
-def _doctor() -> Callable[..., Any]:
-    from utils.doctor import doctor
-
-    return doctor
-
-
 def main() -> None:
     commands: dict[str, Callable[..., Any]] = {f.__name__: f for f in (transcribe, index, search, new, install)}
     name = "".join(sys.argv[1:2])
@@ -140,7 +129,7 @@ def main() -> None:
         print(USAGE)
     elif name in (*commands, "doctor"):
         sys.argv[:2] = [f"polyspot {name}"]
-        run_command(commands.get(name) or _doctor())
+        run_command(commands.get(name) or doctor)
     else:
         print(f"polyspot: there is no command {name}\n\n{USAGE}" if name else USAGE, file=sys.stderr)
         sys.exit(2)

@@ -11,6 +11,7 @@ from utils.language import load_language
 from utils.problems import Problems
 from utils.progress import format_duration
 from utils.step import LanguageCode, Output, step
+lazy from local.corpora.checks import check_corpus
 
 
 @step(version=2)
@@ -33,8 +34,6 @@ def import_corpus(
     role: train drops the utterances that can't be trained on; test keeps them, to be scored as empty output
     max_loss: the percentage of a training set's utterances that may be dropped
     """
-    from local.corpora.checks import check_corpus
-
     language, problems = load_language(lang), Problems()
     given = with_ids(list(read_source(source, problems)), problems)
     if not given and not problems.refusals:

@@ -9,6 +9,7 @@ from utils.errors import UserError
 from utils.files import ROOT, require_space
 from utils.jobs import Jobs, q
 from utils.step import LOCAL, OUTPUT, Cmd, JobCount, scratch, step
+lazy from steps.acoustics.speaker_means import merge_speaker_stats
 
 
 @step()
@@ -39,8 +40,6 @@ def features(
     Jobs(cmd, data).run("fbank", f"python -m steps.acoustics.extract {q(data)} {q(scratch())}/$JOB $JOB", nj)
     for name in ("feats.scp", "vad.scp", "utt2num_frames", "utt2speech_frames"):
         merge_tables((scratch() / f"{job}.{name}" for job in range(1, nj + 1)), data / name)
-    from steps.acoustics.speaker_means import merge_speaker_stats
-
     merge_speaker_stats([scratch() / f"{job}.cmvn" for job in range(1, nj + 1)], data)
 
 

@@ -24,7 +24,7 @@ class Utterances:
     text: dict[str, str]
 
     @classmethod
-    def load(cls, data: Path, lang: Path | None = None) -> "Utterances":
+    def load(cls, data: Path, lang: Path | None = None) -> Utterances:
         """With a lang directory, the transcripts come too, as its word numbers."""
         if not (data / "feats.scp").exists():
             raise UserError(f"{data} has no features: make them with steps/features.py")
@@ -38,7 +38,7 @@ class Utterances:
                 raise UserError(f"{data}/text lacks {len(missing)} utterances, such as {min(missing)}")
         return cls(frames, read_table(data / "feats.scp"), read_table(data / "utt2spk"), text)
 
-    def only(self, utterances: Iterable[str]) -> "Utterances":
+    def only(self, utterances: Iterable[str]) -> Utterances:
         return Utterances({u: self.frames[u] for u in utterances}, self.features, self.speakers, self.text)
 
 
@@ -61,7 +61,7 @@ class Split:
         return [self.folder / str(job) / name for job in range(1, self.nj + 1)]
 
     @classmethod
-    def write(cls, utterances: Utterances, folder: Path, nj: int | None, *, by_speaker: bool = True) -> "Split":
+    def write(cls, utterances: Utterances, folder: Path, nj: int | None, *, by_speaker: bool = True) -> Split:
         """Jobs get equal shares of the audio: in runs of speakers, for their transforms, or else in the ids' order."""
         nj = job_count(nj, len(utterances.frames))
         sizes = {f"{utterances.speakers[u] * by_speaker} {u}": frames for u, frames in utterances.frames.items()}

@@ -62,7 +62,7 @@ def _open(source: Path | str) -> _Sound:
         return sound
     except OSError as error:
         raise AudioError(f"{source}: {error.strerror}") from None
-    except (soundfile.LibsndfileError, TypeError):  # TypeError is soundfile's answer to headerless .raw
+    except soundfile.LibsndfileError, TypeError:  # TypeError is soundfile's answer to headerless .raw
         raise AudioError(f"{source}: not audio, or damaged; use WAV, FLAC, Ogg, Opus, MP3 or SPHERE") from None
 
 

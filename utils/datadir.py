@@ -6,13 +6,12 @@ Ids are the user's own, so an utterance need not start with its speaker. Tables 
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from utils.errors import UserError
 from utils.files import numbered_lines, write_lines
 from utils.stamps import STAMPS, Reads, fingerprint_files
 
-Item = TypeVar("Item")
 AUDIO_TABLES = ("wav.scp", "segments", "reco2file_and_channel")
 UTTERANCE_TABLES = ("text", "utt2spk", "utt2dur", "utt2doc", "utt2lang", "utt2perturbation")
 FEATURE_TABLES = ("feats.scp", "vad.scp", "cmvn.scp", "utt2num_frames", "utt2speech_frames")
@@ -49,12 +48,12 @@ def moves_with_work(path: Path) -> bool:
     return Path("path.sh").exists() and path.absolute().is_relative_to(Path("data").absolute())
 
 
-def repeatable_sample(items: Sequence[Item], count: int) -> list[Item]:
+def repeatable_sample[Item](items: Sequence[Item], count: int) -> list[Item]:
     """All of them, if there are no more than that."""
     return random.Random(0).sample(items, min(count, len(items)))
 
 
-def repeatable_shuffle(items: Sequence[Item]) -> list[Item]:
+def repeatable_shuffle[Item](items: Sequence[Item]) -> list[Item]:
     return repeatable_sample(items, len(items))
 
 

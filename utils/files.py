@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+lazy import tomllib
 
 from utils.errors import UserError
 
@@ -41,8 +42,6 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 def read_toml(path: Path, version: int) -> dict[str, Any]:
     """A settings file that a user may have written, without its `format` line, which is optional."""
-    import tomllib
-
     if path.stat().st_size > MAX_TOML_BYTES:
         raise UserError(f"{path} is larger than {MAX_TOML_BYTES >> 20} MiB, and so no settings file")
     lines = dict(numbered_lines(path))

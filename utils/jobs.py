@@ -15,6 +15,8 @@ from utils.launch.machine import core_count, run_here, thread_variables
 from utils.launch.request import Request, megabytes, parse_request
 from utils.progress import Progress
 from utils.step import LOCAL
+lazy from utils.launch.cluster import run_on_cluster
+lazy from utils.launch.site import DEFAULT_JOBS, Site
 
 
 def q(value: object) -> str:
@@ -46,8 +48,6 @@ def default_job_count() -> int:
     """One job a core or, under a scheduler, the site file's number."""
     if is_local(recipe_cmd()):
         return core_count()
-    from utils.launch.site import DEFAULT_JOBS, Site
-
     launcher, *options = shlex.split(recipe_cmd())
     scheduler = _scheduler_of(launcher)
     return Site.load(scheduler, parse_request([*options, "JOB=1", "log", "true"])).jobs if scheduler else DEFAULT_JOBS
@@ -135,8 +135,6 @@ def _restoring(file: str, copy: str) -> str:
 
 
 def _run_scheduled(scheduler: str, request: Request, on_progress: Callable[[int], None]) -> None:
-    from utils.launch.cluster import run_on_cluster
-
     run_on_cluster(scheduler, request, on_progress)
     if request.is_set("dry-run"):
         raise UserError("this is a dry run, so the step stops at its first job")

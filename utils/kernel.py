@@ -20,6 +20,8 @@ from typing import Any
 import llvmlite
 import numpy as np
 from llvmlite import binding as llvm
+lazy import numba
+lazy from numba.extending import register_jitable
 
 from utils.files import replacing
 
@@ -101,9 +103,6 @@ def _machine_code(function: FunctionType, kinds: tuple[Any, ...]) -> bytes:
 
 
 def _compile(function: FunctionType, kinds: tuple[Any, ...]) -> bytes:
-    import numba
-    from numba.extending import register_jitable
-
     for helper in filter(callable, _globals_of(function)):
         register_jitable(**_OPTIONS)(helper)
     scalars = [numba.from_dtype(dtype) for dtype, _ in kinds]

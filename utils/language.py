@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
+lazy import regex
+
 from utils.errors import UserError
 from utils.files import ROOT, numbered_lines, read_toml
 from utils.html_text import without_html
@@ -62,8 +64,6 @@ class Language:
 
     @functools.cached_property
     def _script_word(self) -> Callable[[str], object]:
-        import regex
-
         scripts = "".join(rf"\p{{Script_Extensions={script}}}" for script in self.scripts) or r"\p{L}\p{M}"
         letter = rf"[[{scripts}]&&\p{{L}}]"
         mark = rf"[[{scripts}\p{{Script=Inherited}}]&&\p{{M}}]"
@@ -73,8 +73,6 @@ class Language:
     @functools.cached_property
     def _words_of_token(self) -> Callable[[str], tuple[str, ...]]:
         """Most of a text is a few thousand tokens again and again, so each is worked out once."""
-        import regex
-
         letters = r"[\p{L}\p{M}\p{N}]+"
         joiner = "|".join(map(regex.escape, self.inside_words))
         find_words = regex.compile(f"{letters}(?:(?:{joiner}){letters})*" if joiner else letters).findall
@@ -123,8 +121,6 @@ def load_language(code: str) -> Language:
 
 
 def read_language(code: str, path: Path) -> Language:
-    import regex
-
     settings, lines = read_toml(path, LANGUAGE_FORMAT), dict(numbered_lines(path))
 
     def problem(key: str, cause: str) -> UserError:

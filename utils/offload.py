@@ -14,7 +14,7 @@ import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
 from utils import results
 from utils.cli import build_parser, reporting_errors
@@ -26,11 +26,8 @@ ANSWER, ANSWER_FORMAT = "answer.json", 1
 # How `say` starts its lines.
 SAID = "  "
 
-P = ParamSpec("P")
-Summary = TypeVar("Summary", bound=str | None)
 
-
-def as_job(mem: str) -> Callable[[Callable[P, Summary]], Callable[P, Summary]]:
+def as_job[**P, Summary: str | None](mem: str) -> Callable[[Callable[P, Summary]], Callable[P, Summary]]:
     """Run the step through cmd.sh's $train_cmd, when it is the command itself and not called from Python."""
 
     def decorate(function: Callable[P, Summary]) -> Callable[P, Summary]:

@@ -92,7 +92,7 @@ class Recipe:
     options: dict[str, str]
     inputs: dict[str, str]
 
-    def difference(self, old: "Recipe") -> str | None:
+    def difference(self, old: Recipe) -> str | None:
         if self.version != old.version:
             return "the step has a new version"
         for name in self.options | old.options:
@@ -120,7 +120,7 @@ class Stamp:
         write_versioned(path, STAMP_FORMAT, asdict(self))
 
     @classmethod
-    def load(cls, path: Path) -> "Stamp | None":
+    def load(cls, path: Path) -> Stamp | None:
         if not path.exists():
             return None
         content = read_versioned(path, STAMP_FORMAT)

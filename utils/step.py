@@ -7,7 +7,7 @@
         align.main()
 
 Every Path parameter is an input, except the Output. A step may return a summary, which a rerun prints again.
-Step files import NumPy, Numba and PyTorch inside the function, so that --help and reruns stay quick.
+Step files import NumPy, Numba and PyTorch lazily, so that --help and reruns stay quick.
 """
 
 import fcntl
@@ -23,13 +23,15 @@ from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Annotated, Any, Generic, ParamSpec
+from typing import Annotated, Any
+lazy import traceback
 
 from utils import results
 from utils.cli import run_command
 from utils.errors import UserError
 from utils.set_aside import SetAside
 from utils.stamps import STAMPS, Reads, Recipe, Stamp, files_under, size_and_time
+lazy from utils.language import language_file
 
 OUTPUT = "the folder that the step writes"
 UNSTAMPED = "changes how the work is done, and not its result"
@@ -42,7 +44,6 @@ LanguageCode = Annotated[str, LANGUAGE]
 LOCAL = "utils/run.py"
 NEARLY_FULL_BYTES = 10 << 20
 
-P = ParamSpec("P")
 _running: ContextVar[tuple[Path, str]] = ContextVar("running")
 
 
@@ -115,7 +116,7 @@ def take_over(folder: Path) -> None:
         shutil.rmtree(folder)
 
 
-class Step(Generic[P]):
+class Step[**P]:
     def __init__(self, function: Callable[P, str | None], version: int) -> None:
         functools.update_wrapper(self, function)
         self.function = function
@@ -180,11 +181,8 @@ class Step(Generic[P]):
                     if out.resolve() == item.resolve():
                         raise UserError(f"{out} is an input too: name another output folder")
                     recipe.inputs |= (reads or Reads()).fingerprints(item)
-                elif LANGUAGE in marks[name] and item:
-                    from utils.language import language_file
-
-                    if path := language_file(item):
-                        recipe.inputs[f"the file of language {item}"] = Reads().fingerprints(path)[str(path)]
+                elif LANGUAGE in marks[name] and item and (path := language_file(item)):
+                    recipe.inputs[f"the file of language {item}"] = Reads().fingerprints(path)[str(path)]
         return recipe
 
     def _run(self, work: Callable[[], str | None], recipe: Recipe, old: Stamp | None, out: Path) -> Stamp:
@@ -239,8 +237,6 @@ class Step(Generic[P]):
 
     @staticmethod
     def _explain(error: Exception, log: Path) -> None:
-        import traceback
-
         # The disk may be what failed.
         with suppress(OSError):
             _log(traceback.format_exc())
@@ -268,6 +264,6 @@ def _why_redo(recipe: Recipe, stamp: Stamp, out: Path) -> str | None:
     return recipe.difference(stamp.recipe) or next(missing, None) or next(replaced, None)
 
 
-def step(version: int = 1) -> Callable[[Callable[P, str | None]], Step[P]]:
+def step[**P](version: int = 1) -> Callable[[Callable[P, str | None]], Step[P]]:
     """Make a function a step. Raise `version` when the same inputs would give another output."""
     return lambda function: Step(function, version)

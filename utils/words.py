@@ -1,15 +1,12 @@
 """How a recogniser's tokens stand for words: `cs:slovo` carries its language, and `adres+` continues in the next."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 from utils.errors import UserError
 
 UNKNOWN, NOISE, SILENCE = "<unk>", "<noise>", "<sil>"
 NON_WORDS = frozenset({UNKNOWN, NOISE, SILENCE, "<eps>"})
 CONTINUES = "+"
-
-T = TypeVar("T")
 
 
 def tag(lang: str, token: str) -> str:
@@ -37,7 +34,7 @@ def to_words(tokens: Sequence[str]) -> list[str]:
     return [word for word, _ in word_spans(tokens)]
 
 
-def pair_with_languages(langs: str, items: Sequence[T]) -> list[tuple[str, T]]:
+def pair_with_languages[T](langs: str, items: Sequence[T]) -> list[tuple[str, T]]:
     codes = langs.split()
     if len(codes) != len(items) or len(set(codes)) != len(codes):
         raise UserError(f"--langs {langs!r} must name {len(items)} different languages, one for each input")

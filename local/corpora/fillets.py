@@ -11,6 +11,7 @@ from local.corpora.table import write_source_table
 from local.corpora.utterance import Utterance
 from utils.errors import UserError
 from utils.step import Output, scratch, step
+lazy from utils.audio import audio_info
 
 PACKAGES = ("fillets-ng-data", "fillets-ng-data-cs", "fillets-ng-data-nl")
 LANGUAGES = ("cs", "nl")
@@ -78,8 +79,6 @@ def _find_game(corpus: Path | None, out: Path) -> Path:
 
 def read_dialogue(game: Path, code: str) -> Iterator[Utterance]:
     """A line's font stands for its voice, and its level is its document."""
-    from utils.audio import audio_info
-
     for level in sorted(path for path in (game / "script").iterdir() if path.is_dir()):
         clips = {path.stem: path for path in (game / "sound" / level.name).glob(f"**/{code}/*.ogg")}
         for script in sorted(level.glob(f"**/*dialogs_{code}.lua")):

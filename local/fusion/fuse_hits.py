@@ -5,6 +5,9 @@ from typing import Annotated
 from utils.errors import UserError
 from utils.stamps import Reads
 from utils.step import Output, step
+lazy from local.fusion.hit_fusion import Fusion
+lazy from local.kws.keywords import read_keywords
+lazy from local.kws.nist import ECF_FILE, read_detections, read_ecf, scored_seconds, write_detections
 
 
 @step()
@@ -17,10 +20,6 @@ def fuse_hits(
     task: a folder with ecf.xml, for the length of the audio, and kwlist.xml
     lists: the same systems' hits, in the same order as in tuning
     """
-    from local.fusion.hit_fusion import Fusion
-    from local.kws.keywords import read_keywords
-    from local.kws.nist import ECF_FILE, read_detections, read_ecf, scored_seconds, write_detections
-
     keywords, hits = read_keywords(task), [read_detections(path).hits for path in lists]
     for path, found in zip(lists, hits, strict=True):
         if unknown := {hit.query for hit in found} - {keyword.id for keyword in keywords.keywords}:

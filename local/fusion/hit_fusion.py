@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from sklearn.linear_model import LogisticRegression
 
 from local.fusion.hits import THRESHOLD, Hit, query_numbers
 from local.fusion.normalise import Ints, Reals, keyword_specific, soft_twv, sum_to_one
@@ -75,7 +76,7 @@ class Fusion:
         write_versioned(folder / "fusion.json", FUSION_FORMAT, asdict(self))
 
     @classmethod
-    def load(cls, folder: Path) -> "Fusion":
+    def load(cls, folder: Path) -> Fusion:
         return cls(**read_versioned(folder / "fusion.json", FUSION_FORMAT))
 
     def fuse(self, lists: Sequence[Sequence[Hit]], seconds: float) -> list[Hit]:
@@ -130,8 +131,6 @@ def tune_fusion(lists: Sequence[Sequence[Hit]], dev: Reference, normalisation: L
 def _squashing(scores: Reals, is_right: NDArray[np.bool_]) -> list[float] | None:
     if not ((scores < 0) | (scores > 1)).any():
         return None
-
-    from sklearn.linear_model import LogisticRegression
 
     present = ~np.isnan(scores)
     if len(set(is_right[present])) < 2:

@@ -4,6 +4,9 @@ from typing import Literal
 
 from utils.offload import as_job
 from utils.step import Output, step
+lazy from local.fusion.hit_fusion import tune_fusion
+lazy from local.kws.nist import read_detections
+lazy from local.kws.reference import Reference
 
 
 @step()
@@ -15,10 +18,6 @@ def tune_hits(dev: Path, lists: list[Path], out: Output, *, normalisation: Liter
     lists: each system's hits on that set: a search folder, a hit table or a kwslist
     normalisation: keyword-specific thresholds, or sum-to-one
     """
-    from local.fusion.hit_fusion import tune_fusion
-    from local.kws.nist import read_detections
-    from local.kws.reference import Reference
-
     fusion = tune_fusion([read_detections(path).hits for path in lists], Reference.load(dev), normalisation)
     fusion.save(out)
     return f"  weights {' '.join(map(str, fusion.weights))}, power {fusion.power}, scale {fusion.scale:.2f}"

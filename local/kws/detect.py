@@ -5,6 +5,12 @@ from pathlib import Path
 from local.kws.inputs import IndexFolder
 from utils.offload import as_job
 from utils.step import Output, step
+lazy from local.kws.detector import LEXICON, Detector, decide
+lazy from local.kws.evidence import Archive
+lazy from local.kws.keywords import read_keywords
+lazy from local.kws.nist import write_detections
+lazy from local.kws.queries import report_unsearchable
+lazy from steps.lexicon.pronouncer import load_pronouncer
 
 
 @step()
@@ -19,13 +25,6 @@ def detect(
     indexes: indexes of the audio, of the same kinds and in the same order as in training
     frames: the audio's network outputs, if the detector was trained with them
     """
-    from local.kws.detector import LEXICON, Detector, decide
-    from local.kws.evidence import Archive
-    from local.kws.keywords import read_keywords
-    from local.kws.nist import write_detections
-    from local.kws.queries import report_unsearchable
-    from steps.lexicon.pronouncer import load_pronouncer
-
     started, listed = time.monotonic(), read_keywords(keywords)
     archive, pronouncer = Archive(indexes, frames), load_pronouncer(detector / LEXICON)
     queries = {keyword.id: keyword.text for keyword in listed.keywords}

@@ -36,7 +36,7 @@ class Detector:
         write_versioned(folder / DETECTOR_FILE, DETECTOR_FORMAT, vars(self) | {"confusions": confusions})
 
     @classmethod
-    def load(cls, folder: Path) -> "Detector":
+    def load(cls, folder: Path) -> Detector:
         content = read_versioned(folder / DETECTOR_FILE, DETECTOR_FORMAT)
         confusions = [Confusions(*(np.array(table, np.float32) for table in each)) for each in content["confusions"]]
         return cls(content["trained_on"], confusions, content["weights"])

@@ -3,6 +3,10 @@ from pathlib import Path
 
 from utils.results import record
 from utils.step import Output, step
+lazy from local.kws.nist import read_detections
+lazy from local.kws.reference import Reference
+lazy from local.kws.twv import score_detections, write_det
+lazy from utils.files import write_lines
 
 
 @step()
@@ -12,11 +16,6 @@ def evaluate(task: Path, hits: Path, out: Output, *, system: str, lang: str, set
     task: a folder with ecf.xml, rttm and kwlist.xml
     hits: a search folder, a hit table or a kwslist
     """
-    from local.kws.nist import read_detections
-    from local.kws.reference import Reference
-    from local.kws.twv import score_detections, write_det
-    from utils.files import write_lines
-
     reference, found = Reference.load(task), read_detections(hits)
     scores = score_detections(reference, found)
     write_det(out / "det.tsv", scores)

@@ -3,6 +3,7 @@ import fcntl
 from pathlib import Path
 
 from utils.cli import run_command
+lazy from local.kws.store import Index
 
 
 def extend(additions: list[Path], index: Path) -> None:
@@ -10,8 +11,6 @@ def extend(additions: list[Path], index: Path) -> None:
 
     additions: indexes of new audio, made with the same model and graph
     """
-    from local.kws.store import Index
-
     with (Index.open(index).folder / ".lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         whole = Index.open(index)

@@ -10,6 +10,8 @@ from utils.files import require_space
 from utils.jobs import Jobs, job_count, q
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
+lazy from local.kws.indexing import finish_frames
+lazy from local.kws.store import Batch, lay_out, save_arrays
 
 # On less audio, starting PyTorch takes longer than the network.
 LEAST_SECONDS_PER_JOB = 1200
@@ -34,9 +36,6 @@ def frames(
     output: the LF-MMI outputs, which a detector needs, or the cross-entropy branch's log-posteriors
     keep: how many pdfs a frame keeps, at three bytes each (default: 64 outputs, or 16 posteriors)
     """
-    from local.kws.indexing import finish_frames
-    from local.kws.store import Batch, lay_out, save_arrays
-
     require_same_features(data, model)
     keep = keep or KEPT[output]
     shift, tmp = FRAME_SECONDS * int((model / "frame_subsampling_factor").read_text()), scratch()

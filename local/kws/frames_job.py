@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from local.kws.store import Batch, save_arrays
 from local.kws.track import DEFICIT_STEPS_PER_NAT
 from utils.cli import run_command
+lazy from steps.chain.infer import load_model
 
 
 def store_outputs(outputs: Iterable[tuple[str, NDArray[np.float32]]], batch: Batch, keep: int, part: Path) -> None:
@@ -36,8 +37,6 @@ def frames_job(
     speaker_vectors: Path | None = None,
     output: Literal["output", "output-xent"] = "output",
 ) -> None:
-    from steps.chain.infer import load_model
-
     store_outputs(load_model(model).outputs_of(feats, speaker_vectors, output), Batch(batch, shift), keep, part)
 
 

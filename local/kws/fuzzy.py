@@ -29,7 +29,7 @@ class Confusions(NamedTuple):
     unheard: Floats
     prior: Floats
 
-    def without_errors(self) -> "Confusions":
+    def without_errors(self) -> Confusions:
         return Confusions(np.eye(len(self.said), dtype=np.float32), np.zeros_like(self.unheard), self.prior)
 
 

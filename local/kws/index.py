@@ -5,6 +5,9 @@ from local.kws.inputs import TimedData
 from steps.decoding.lattices import Decode, Weights
 from utils.jobs import Jobs, q
 from utils.step import LOCAL, Cmd, Output, say, scratch, step
+lazy from local.kws.indexing import TABLES, join_parts, write_tables
+lazy from local.kws.store import Batch, Index, lay_out, save_arrays
+lazy from local.subwords.inventory import Inventory
 
 
 @step()
@@ -25,13 +28,8 @@ def index(
     units: the inventory of a mixed decode, whose whole words are then split into morphs
     lm_weight: what the acoustic costs are divided by
     """
-    from local.kws.indexing import TABLES, join_parts, write_tables
-    from local.kws.store import Batch, Index, lay_out, save_arrays
-
     lattices, tmp = Decode.load(decode), scratch()
     shift = lattices.frame_seconds
-    if units:
-        from local.subwords.inventory import Inventory
     split = Inventory(units).split if units else lambda token: (token,)
     write_tables(lattices.graph, lattices.model, lm, split, out, tmp / "tables")
     batch = Batch(tmp / "batch", shift)

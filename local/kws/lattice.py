@@ -33,7 +33,7 @@ class Arcs(NamedTuple):
     posterior: Reals
     is_best: NDArray[np.bool_]
 
-    def split(self, parent: Ints, label: Ints, start: Ints) -> "Arcs":
+    def split(self, parent: Ints, label: Ints, start: Ints) -> Arcs:
         """Replace each arc with a chain. `parent` is in order, and names each arc once at least."""
         continues = np.append(parent[1:] == parent[:-1], False)
         inner = (self.target.max() + 1 + np.arange(len(parent))).astype(np.int32)

@@ -30,7 +30,7 @@ class Matches(NamedTuple):
     end: Ints
     score: Reals
 
-    def take(self, rows: NDArray[Any]) -> "Matches":
+    def take(self, rows: NDArray[Any]) -> Matches:
         return Matches(self.pattern[rows], self.start[rows], self.end[rows], self.score[rows])
 
 

@@ -26,12 +26,12 @@ class Network(NamedTuple):
     starts: Words
     ends: Words
 
-    def bins(self, first: int, stop: int) -> "Network":
+    def bins(self, first: int, stop: int) -> Network:
         offsets = self.offsets[first : stop + 1]
         entries = self.entries[offsets[0] : offsets[-1]]
         return Network(entries, offsets - offsets[0], self.starts[first:stop], self.ends[first:stop])
 
-    def delayed(self, frames: int) -> "Network":
+    def delayed(self, frames: int) -> Network:
         return self._replace(starts=self.starts + frames, ends=self.ends + frames)
 
 

@@ -47,7 +47,7 @@ class Detections:
     oov_counts: dict[str, int]
 
     @classmethod
-    def at_threshold(cls, hits: list[Hit]) -> "Detections":
+    def at_threshold(cls, hits: list[Hit]) -> Detections:
         return cls(hits, [hit.score >= THRESHOLD for hit in hits], {})
 
 

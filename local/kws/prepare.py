@@ -9,6 +9,11 @@ from utils.errors import UserError
 from utils.results import record
 from utils.stamps import Reads
 from utils.step import LanguageCode, Output, step
+lazy from local.kws import nist, task
+lazy from local.kws.keywords import KWLIST_FILE, Keyword, KeywordList, read_keywords, write_kwlist
+lazy from local.kws.reference import Reference
+lazy from local.kws.twv import trial_count
+lazy from utils.language import load_language
 
 Transcripts = Annotated[Path, Reads("text")]
 
@@ -41,12 +46,6 @@ def prepare(
     unsaid_from: with no --keywords, data whose words make as many more that are never said, to count false alarms on
     source_type: splitcts counts half of the time, for the two sides of a call in separate files
     """
-    from local.kws import nist, task
-    from local.kws.keywords import KWLIST_FILE, Keyword, KeywordList, read_keywords, write_kwlist
-    from local.kws.reference import Reference
-    from local.kws.twv import trial_count
-    from utils.language import load_language
-
     if ecf:
         shutil.copyfile(ecf, out / nist.ECF_FILE)
     else:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
+lazy from scipy.optimize import linear_sum_assignment
+
 from local.fusion.hits import Hit
 from local.kws.keywords import KeywordList, read_keywords
 from local.kws.nist import ECF_FILE, RTTM_FILE, Excerpt, Lexeme, read_ecf, read_rttm, scored_seconds
@@ -40,7 +42,7 @@ class Reference:
         self.counts = {name: sum(map(len, sides.values())) for name, sides in self.occurrences.items()}
 
     @classmethod
-    def load(cls, folder: Path) -> "Reference":
+    def load(cls, folder: Path) -> Reference:
         return cls(read_ecf(folder / ECF_FILE), read_rttm(folder / RTTM_FILE), read_keywords(folder))
 
     def _recording(self, name: str) -> str:
@@ -118,8 +120,6 @@ def _matched(hits: list[Hit], spans: list[Span]) -> list[int]:
     rows = sorted({row for row, _ in pairs})
     if len(pairs) == len(rows) == len({column for _, column in pairs}):
         return rows
-
-    from scipy.optimize import linear_sum_assignment
 
     lowest = min(hit.score for hit in hits)
     score_range = max(max(hit.score for hit in hits) - lowest, LEAST_RANGE)

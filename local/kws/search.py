@@ -5,6 +5,14 @@ from local.kws.inputs import IndexFolder
 from utils.errors import UserError
 from utils.offload import as_job
 from utils.step import LanguageCode, Output, say, step
+lazy from local.fusion.hits import HITS_FILE, by_query, write_hits
+lazy from local.kws.exact import search_exact
+lazy from local.kws.keywords import read_keywords
+lazy from local.kws.queries import Ways, report_unsearchable, spellings
+lazy from local.kws.store import Index
+lazy from local.subwords.inventory import Inventory
+lazy from steps.lexicon.pronouncer import load_pronouncer
+lazy from utils.language import load_language
 
 
 @step()
@@ -26,12 +34,6 @@ def search(
     lexicon: a word inventory; the keywords' pronunciations are then searched in the index's phones
     max_hits: the most hits for a keyword
     """
-    from local.fusion.hits import HITS_FILE, by_query, write_hits
-    from local.kws.exact import search_exact
-    from local.kws.keywords import read_keywords
-    from local.kws.queries import Ways, report_unsearchable, spellings
-    from local.kws.store import Index
-    from utils.language import load_language
 
     def whole(word: str) -> list[list[str]]:
         return [[word]]
@@ -40,12 +42,8 @@ def search(
     if (units and lexicon) or max_hits < 1:
         raise UserError("give --units or --lexicon, not both, and a --max-hits of 1 or more")
     if units:
-        from local.subwords.inventory import Inventory
-
         ways = Inventory(units).segmentations
     elif lexicon:
-        from steps.lexicon.pronouncer import load_pronouncer
-
         ways = load_pronouncer(lexicon).pronounce
     wanted, opened, level = read_keywords(keywords).keywords, Index.open(index), "phones" if lexicon else "units"
     spelt = spellings([keyword.text for keyword in wanted], load_language(lang), ways, opened.symbols(level))

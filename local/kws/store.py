@@ -91,7 +91,7 @@ class Batch:
         first = self["first_frames"][rows]
         return first, first + np.ceil(self["durations"][rows] / self.frame_seconds - 0.8).astype(np.int64)
 
-    def has_same_audio(self, other: "Batch") -> bool:
+    def has_same_audio(self, other: Batch) -> bool:
         return all(np.array_equal(self[name], other[name]) for name in ("first_frames", "utterances"))
 
     def first_frames(self) -> dict[str, int]:
@@ -124,13 +124,13 @@ class Index:
     batch_names: list[str]
 
     @classmethod
-    def open(cls, folder: Path) -> "Index":
+    def open(cls, folder: Path) -> Index:
         if not (folder / MANIFEST).exists():
             raise UserError(f"{folder} is not an index: it has no {MANIFEST}")
         return cls(folder, **read_versioned(folder / MANIFEST, INDEX_FORMAT))
 
     @classmethod
-    def create(cls, folder: Path, frame_seconds: float, model: Path, tables: Sequence[str], batch: Path) -> "Index":
+    def create(cls, folder: Path, frame_seconds: float, model: Path, tables: Sequence[str], batch: Path) -> Index:
         """Make an index of the tables in `folder` and of a finished batch, which moves there."""
         digests = {name: fingerprint_file(folder / name) for name in tables}
         name = hashlib.sha1("".join(map(fingerprint_file, sorted(batch.iterdir()))).encode()).hexdigest()[:12]
@@ -162,7 +162,7 @@ class Index:
         names = self.table(f"{level}.txt").read_text(encoding="utf-8").split()
         return dict(zip(names, range(len(names)), strict=True))
 
-    def extend(self, other: "Index") -> None:
+    def extend(self, other: Index) -> None:
         """Take in another index's audio. What is here stays untouched, and a search under way sees none of it."""
         if (self.frame_seconds, self.tree, self.tables) != (other.frame_seconds, other.tree, other.tables):
             raise UserError(f"{self.folder} and {other.folder} were not made with the same model and graph")

@@ -3,14 +3,12 @@
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from local.kws.nist import Excerpt, Lexeme
 from utils.ctm import Placements, TimedWord, read_ctm
 from utils.datadir import read_durations, read_table, repeatable_sample, repeatable_shuffle
 from utils.language import TAGS
-
-Sortable = TypeVar("Sortable", bound=str | tuple[Any, ...])
 
 
 def excerpts_of(data: Path, source_type: str) -> list[Excerpt]:
@@ -52,7 +50,7 @@ def long_words(words: Iterable[str], min_letters: int) -> list[str]:
     )
 
 
-def sorted_sample(items: Sequence[Sortable], count: int) -> list[Sortable]:
+def sorted_sample[Sortable: str | tuple[Any, ...]](items: Sequence[Sortable], count: int) -> list[Sortable]:
     return sorted(repeatable_sample(items, count))
 
 

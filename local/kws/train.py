@@ -7,6 +7,12 @@ from local.kws.inputs import IndexFolder
 from utils.offload import as_job
 from utils.stamps import STAMPS, Reads
 from utils.step import Output, step
+lazy from local.kws.detector import LEXICON
+lazy from local.kws.evidence import Archive
+lazy from local.kws.nist import ECF_FILE, RTTM_FILE, read_ecf, read_rttm
+lazy from local.kws.training import train_detector
+lazy from steps.lexicon.phone_set import PhoneSet
+lazy from steps.lexicon.pronouncer import load_pronouncer
 
 
 @step(version=3)
@@ -26,13 +32,6 @@ def train(
     indexes: that set's indexes, one for each decode
     frames: that set's network outputs, from local/kws/frames.py
     """
-    from local.kws.detector import LEXICON
-    from local.kws.evidence import Archive
-    from local.kws.nist import ECF_FILE, RTTM_FILE, read_ecf, read_rttm
-    from local.kws.training import train_detector
-    from steps.lexicon.phone_set import PhoneSet
-    from steps.lexicon.pronouncer import load_pronouncer
-
     archive = Archive(indexes, frames)
     shutil.copytree(
         lexicon, out / LEXICON, ignore=shutil.ignore_patterns(STAMPS, "log", "lexicon.txt"), dirs_exist_ok=True

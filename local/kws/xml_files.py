@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from lxml import etree
 
@@ -13,7 +13,6 @@ from utils.files import replacing
 MAX_XML_BYTES = 2 << 30
 
 Element = etree._Element
-T = TypeVar("T")
 
 
 def is_xml(path: Path) -> bool:
@@ -55,7 +54,7 @@ def expect(path: Path, element: Element, tag: str) -> Element:
     return element
 
 
-def attribute(path: Path, element: Element, name: str, parse: Callable[[str], T]) -> T:
+def attribute[T](path: Path, element: Element, name: str, parse: Callable[[str], T]) -> T:
     if (text := element.get(name)) is None:
         raise fault(path, element, f"<{element.tag}> has no {name}")
     try:

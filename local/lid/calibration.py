@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
+lazy from scipy.optimize import minimize
 
 from local.lid.evidence import FEATURES, Evidence
 from utils.errors import UserError
@@ -67,9 +68,7 @@ class Calibration:
         return posteriors
 
     @classmethod
-    def fit(cls, evidence: Evidence, languages: Mapping[str, str]) -> "Calibration":
-        from scipy.optimize import minimize
-
+    def fit(cls, evidence: Evidence, languages: Mapping[str, str]) -> Calibration:
         if set(languages.values()) != set(evidence.langs):
             raise UserError(f"the dev set must hold exactly these languages: {' '.join(evidence.langs)}")
         utterances = sorted(languages)
@@ -110,6 +109,6 @@ class Calibration:
         write_versioned(folder / "lid.json", MODEL_FORMAT, {"langs": self.langs, "features": FEATURES} | arrays)
 
     @classmethod
-    def load(cls, folder: Path) -> "Calibration":
+    def load(cls, folder: Path) -> Calibration:
         content = read_versioned(folder / "lid.json", MODEL_FORMAT)
         return cls(content["langs"], *(np.array(content[name]) for name in ("means", "deviations", "weights")))

@@ -41,7 +41,7 @@ class Evidence:
     likelihoods: dict[str, dict[str, float]]
 
     @classmethod
-    def load(cls, data: Path, first_pass: Path, passes: Sequence[Path], langs: str) -> "Evidence":
+    def load(cls, data: Path, first_pass: Path, passes: Sequence[Path], langs: str) -> Evidence:
         speech = {u: int(frames) * FRAME_SECONDS for u, frames in read_table(data / "utt2speech_frames").items()}
         pooled = read_versioned(first_pass / "first_pass.json", FIRST_PASS_FORMAT)
         tokens = {lang: read_tokens(folder) for lang, folder in pair_with_languages(langs, passes)}

@@ -10,6 +10,7 @@ from utils.errors import UserError
 from utils.files import write_lines
 from utils.results import record
 from utils.step import Output, step
+lazy from local.lid.calibration import Calibration
 
 Method = Literal["calibrated", "mbr", "oracle"]
 
@@ -24,8 +25,6 @@ def language_scores(method: Method, evidence: Evidence, truth: dict[str, str], m
         return [[float(lang == truth[u]) for lang in evidence.langs] for u in utterances]
     if model is None:
         raise UserError("--method calibrated needs --model, from local/lid/train.py")
-    from local.lid.calibration import Calibration
-
     return [list(row) for row in Calibration.load(model).posteriors(evidence, utterances)]
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from local.lid.evidence import Evidence
 from utils.datadir import WholeData, read_table
 from utils.step import Output, step
+lazy from local.lid.calibration import Calibration
 
 
 @step(version=2)
@@ -14,8 +15,6 @@ def train_lid(data: WholeData, first_pass: Path, passes: list[Path], out: Output
     passes: each language's system's words for the whole set, from steps/best_words.py
     langs: the language of each pass, separated by spaces
     """
-    from local.lid.calibration import Calibration
-
     Calibration.fit(Evidence.load(data, first_pass, passes, langs), read_table(data / "utt2lang")).save(out)
 
 

@@ -10,6 +10,8 @@ from utils.datadir import AudioData
 from utils.errors import UserError
 from utils.stamps import files_under
 from utils.step import Output, step
+lazy from local.model.levels import low_peak
+lazy from steps.decoding.decoder import load_kernels
 
 # These speak of the training, and name the user's utterances.
 LEFT_OUT = {"log", "dropped_utterances"}
@@ -56,9 +58,6 @@ def export(
     search_beams: the same for the subword graphs of search
     search: a language's code, the model that it is searched with, and then its graphs, words first
     """
-    from local.model.levels import low_peak
-    from steps.decoding.decoder import load_kernels
-
     if len(part) != len(to):
         raise UserError("give --to once for each --part")
     peak = low_peak(training)

@@ -38,7 +38,7 @@ class Model:
         write_versioned(self.folder / MANIFEST, EXPORT_FORMAT, content)
 
     @classmethod
-    def load(cls, folder: Path) -> "Model":
+    def load(cls, folder: Path) -> Model:
         if not (folder / MANIFEST).is_file():
             hint = (
                 f"name {folder / 'model'}" if (folder / "model" / MANIFEST).is_file() else "stage 13 writes WORK/model"

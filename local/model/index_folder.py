@@ -35,7 +35,7 @@ class AudioIndex:
     files: dict[str, Entry]
 
     @classmethod
-    def load(cls, folder: Path) -> "AudioIndex":
+    def load(cls, folder: Path) -> AudioIndex:
         if not (folder / MANIFEST).is_file():
             raise UserError(f"{folder} is not an index, since it has no {MANIFEST}: make one with `polyspot index`")
         return cls(folder.absolute(), **read_versioned(folder / MANIFEST, COLLECTION_FORMAT))

@@ -11,6 +11,8 @@ from steps.acoustics.extract import extract
 from steps.acoustics.settings import FeatureSettings
 from steps.encoder.folder import ENCODED, ENCODER_RATE
 from utils.datadir import write_tables
+lazy from steps.encoder.encode import encode
+lazy from steps.speaker.extract import extract_vectors
 
 VECTORS = "vectors"
 # The tables of that data directory that the steps after it read.
@@ -38,12 +40,8 @@ def network_input(model: Model, clips: SegmentAudio, data: Path) -> Path:
     for table in list(data.glob("utt2dur.*")):
         table.rename(data / table.name.removeprefix("utt2dur."))
     if model.has(model.folder / "extractor"):
-        from steps.speaker.extract import extract_vectors
-
         extract_vectors.once(model.folder / "extractor", data, data / VECTORS, nj=1)
     if model.has(model.folder / "encoder"):
-        from steps.encoder.encode import encode
-
         encode.once(model.folder / "encoder", data, data / ENCODED, nj=1)
         features = data / ENCODED / "feats.scp"
     for path in audio.values():

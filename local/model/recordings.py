@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from local.corpora.sources import audio_under
 from local.model.names import printable
@@ -18,8 +18,6 @@ from local.model.pauses import split_at_pauses
 from utils.audio import AudioError, Samples, stream_audio
 from utils.errors import UserError
 
-T = TypeVar("T")
-R = TypeVar("R")
 # Batches start small, so that every core soon has one, and grow until starting Kaldi's programs costs little.
 FIRST_BATCH_SECONDS, BATCH_SECONDS = 30, 300
 SECONDS_BETWEEN_LINES = 60
@@ -96,7 +94,7 @@ def batches(recordings: Sequence[Recording], rate: int) -> Iterator[SegmentAudio
         yield clips
 
 
-def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+def in_parallel[T, R](work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """Results come in order, and items are taken only as threads come free. Kaldi and the kernels hold no GIL."""
     pool = ThreadPoolExecutor(threads)
     waiting: deque[Future[R]] = deque()

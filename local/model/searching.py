@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 from local.fusion.hits import Hit
 from local.kws.detector import LEXICON, Detector
@@ -16,9 +15,9 @@ from local.model.names import printable
 from steps.lexicon.pronouncer import load_pronouncer
 from utils.errors import UserError
 from utils.stamps import AUDIO_SUFFIXES
-
-if TYPE_CHECKING:
-    from local.std.clips import Clip
+lazy from local.model.spoken_terms import clips_of, read_terms
+lazy from local.std.clips import Clip
+lazy from local.std.finder import TermFinder
 
 COLUMNS = ("query", "recording", "start", "end", "score", "language")
 
@@ -41,12 +40,10 @@ class Search:
         self.spelt: set[str] = set()
         self.clips = self._hear(list(filter(is_spoken, terms)))
 
-    def _hear(self, terms: Sequence[str]) -> dict[str, dict[str, "Clip"]]:
+    def _hear(self, terms: Sequence[str]) -> dict[str, dict[str, Clip]]:
         """By language and term."""
         if not terms:
             return {lang: {} for lang in self.langs}
-        from local.model.spoken_terms import clips_of, read_terms
-
         clips = read_terms(self.model, terms, self.problems)
         with TemporaryDirectory(prefix="polyspot.") as temporary:
             return clips_of(self.model, self.langs, clips, Path(temporary))
@@ -74,9 +71,7 @@ class Search:
                 hits += self._spoken_hits(home, archive, part, self.clips[lang])
             yield from ((number, hit) for hit in hits)
 
-    def _spoken_hits(self, home: Path, archive: Archive, part: Path, clips: Mapping[str, "Clip"]) -> list[Hit]:
-        from local.std.finder import TermFinder
-
+    def _spoken_hits(self, home: Path, archive: Archive, part: Path, clips: Mapping[str, Clip]) -> list[Hit]:
         finder = TermFinder(home / "terms", home / "detector", archive, part / POSTERIORS)
         return [hit for term, clip in clips.items() for hit in finder.search(clip, term, limit=self.limit)]
 

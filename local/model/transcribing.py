@@ -19,9 +19,7 @@ from utils.errors import UserError
 from utils.files import replacing
 
 
-def recognise_all(
-    model: Model, recordings: Sequence[Recording], langs: list[str], nj: int
-) -> Generator[Recognised, None, None]:
+def recognise_all(model: Model, recordings: Sequence[Recording], langs: list[str], nj: int) -> Generator[Recognised]:
     """The segments that have words, in order."""
     load_kernels()
     with TemporaryDirectory(prefix="polyspot.") as temporary:

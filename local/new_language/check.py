@@ -11,6 +11,7 @@ from utils.progress import format_duration
 from utils.stamps import Reads
 from utils.step import LanguageCode, Output, step
 from utils.words import NON_WORDS
+lazy from local.kws.keywords import read_keywords
 
 LEAST_MINUTES, LEAST_SENTENCES, LEAST_DEV_WORDS = 2, 20, 15
 USEFUL_MINUTES = 60
@@ -33,8 +34,6 @@ def _clips(data: Path) -> set[tuple[str, ...]]:
 
 
 def _require_a_said_keyword(keywords: Path, test: Path, lang: str) -> None:
-    from local.kws.keywords import read_keywords
-
     language = load_language(lang)
     said = "\n".join(f" {text} " for text in read_table(test / "text").values())
     words = set(said.split())

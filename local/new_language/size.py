@@ -12,6 +12,8 @@ from utils.data.perturbation import TELEPHONE_RATE
 from utils.datadir import read_durations, read_table, repeatable_sample, write_table
 from utils.progress import format_duration
 from utils.step import LanguageCode, Output, step
+lazy from local.kws.task import long_words
+lazy from utils.audio import audio_info
 
 MEDIUM_FROM_HOURS, PAPER_FROM_HOURS = 10, 100
 EPOCHS_AT_AN_HOUR, MOST_EPOCHS = 3, 12
@@ -56,16 +58,12 @@ def choose_subwords(lang: str, known: Collection[str], said: Sequence[str]) -> C
 
 def choose_keyword_letters(said: Collection[str]) -> Choice:
     """Where a letter is a syllable, few words have five."""
-    from local.kws.task import long_words
-
     lengths = range(MOST_KEYWORD_LETTERS, 1, -1)
     letters = next((n for n in lengths if len(long_words(said, n)) >= LONG_WORD_SHARE * len(said)), 1)
     return Choice("keyword_letters", letters, f"{len(long_words(said, letters)):,} of dev's words are that long")
 
 
 def _sampled_rates(data: Path) -> list[int]:
-    from utils.audio import audio_info
-
     sources = list(read_table(data / "wav.scp").values())
     return [audio_info(s).rate for s in repeatable_sample(sources, SAMPLED_RECORDINGS)]
 

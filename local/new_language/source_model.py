@@ -19,6 +19,7 @@ from utils.errors import UserError
 from utils.files import ROOT, write_lines
 from utils.stamps import Reads
 from utils.step import Output, step
+lazy from steps.chain.kaldi_model import read_arrays
 
 MODEL_FILES = ("final.mdl", "tree", "phones.txt", "features.json", "model.json", NETWORK_FILE)
 EXPORTED_EXTRACTOR = "extractor"
@@ -46,8 +47,6 @@ def source_model(
     model: a folder that stage 13 exported, or one that steps/chain/train.py wrote
     network: a description with the model's layers and another schedule
     """
-    from steps.chain.kaldi_model import read_arrays
-
     chain = Model.load(model).chain() if (model / MANIFEST).exists() else model
     if missing := [name for name in MODEL_FILES if not (chain / name).is_file()]:
         raise UserError(

@@ -5,6 +5,8 @@ from utils.errors import UserError
 from utils.files import write_lines
 from utils.results import read_results
 from utils.step import Output, step
+lazy from local.report.page.document import document
+lazy from local.report.page.figures import Figures
 
 
 @step()
@@ -16,9 +18,6 @@ def html_report(results: Path, markdown: Path, out: Output, *, title: str, clips
     title: the recipe's name
     clips: the most audio clips in the page; 0 leaves the audio out
     """
-    from local.report.page.document import document
-    from local.report.page.figures import Figures
-
     if clips < 0:
         raise UserError("--clips must be 0 or more")
     page = document(Figures(read_results(results)), markdown.read_text(encoding="utf-8"), title, clips)

@@ -28,14 +28,14 @@ class Matches(NamedTuple):
     start: Longs
     end: Longs
 
-    def take(self, rows: NDArray[Any]) -> "Matches":
+    def take(self, rows: NDArray[Any]) -> Matches:
         return Matches(self.distance[rows], self.start[rows], self.end[rows])
 
-    def put(self, rows: NDArray[Any], other: "Matches") -> None:
+    def put(self, rows: NDArray[Any], other: Matches) -> None:
         self.distance[rows], self.start[rows], self.end[rows] = other
 
     @classmethod
-    def nowhere(cls, utterances: int) -> "Matches":
+    def nowhere(cls, utterances: int) -> Matches:
         return cls(np.full(utterances, IMPOSSIBLE), np.zeros(utterances, np.int64), np.zeros(utterances, np.int64))
 
 
@@ -50,7 +50,7 @@ class Sequences(NamedTuple):
     @classmethod
     def pack(
         cls, symbols: NDArray[Any], owners: NDArray[Any], starts: NDArray[Any], ends: NDArray[Any], utterances: int
-    ) -> "Sequences":
+    ) -> Sequences:
         """From each symbol's utterance, in order, and its frames."""
         at = np.searchsorted(owners, np.arange(utterances + 1))
         stored = np.insert((symbols + 1).astype(np.uint16), at[:-1], SEPARATOR)

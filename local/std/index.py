@@ -7,6 +7,10 @@ from utils.errors import UserError
 from utils.offload import as_job
 from utils.stamps import Reads
 from utils.step import Output, step
+lazy from local.std.state_index import StateIndex
+lazy from local.std.state_model import StateModel
+lazy from local.std.transcripts import best_paths, outside_transcripts, pronouncer_for
+lazy from steps.decoding.lattices import Decode, Weights
 
 
 @step()
@@ -27,11 +31,6 @@ def index(
     weights: the decode's LM weight and word penalty, from steps/tune.py
     lexicon: a word inventory, which pronounces someone else's transcripts
     """
-    from local.std.state_index import StateIndex
-    from local.std.state_model import StateModel
-    from local.std.transcripts import best_paths, outside_transcripts, pronouncer_for
-    from steps.decoding.lattices import Decode, Weights
-
     model = StateModel.load(states)
     if source.is_dir():
         transcripts = best_paths(Decode.load(source), Weights.load(weights) if weights else None)

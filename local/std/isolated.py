@@ -19,7 +19,7 @@ class Candidates:
         self.phones, self.offsets, self.lengths = phones, offsets, np.diff(offsets)
 
     @classmethod
-    def of(cls, pronunciations: Sequence[Sequence[int]]) -> "Candidates":
+    def of(cls, pronunciations: Sequence[Sequence[int]]) -> Candidates:
         phones = np.array([phone for each in pronunciations for phone in each], np.int64)
         return cls(phones, np.cumsum([0, *map(len, pronunciations)]))
 

@@ -7,6 +7,9 @@ from steps.decoding.search import require_same_tree
 from utils.datadir import FeatureData
 from utils.offload import as_job
 from utils.step import Output, step
+lazy from local.std.clips import write_clips
+lazy from local.std.hearing import hear
+lazy from steps.chain.infer import load_model
 
 
 @step(version=2)
@@ -27,10 +30,6 @@ def listen(
     graphs: the word system's and then the syllable system's
     speaker_vectors: the clips' speaker vectors, for a model that was trained with them
     """
-    from local.std.clips import write_clips
-    from local.std.hearing import hear
-    from steps.chain.infer import load_model
-
     require_same_features(data, model)
     require_same_extractor(speaker_vectors, model)
     require_same_tree(graphs, model)

@@ -2,6 +2,8 @@
 from pathlib import Path
 from typing import Annotated
 
+lazy import numpy as np
+
 from local.kws.inputs import IndexFolder
 from local.std.query_table import read_queries
 from local.std.systems import System
@@ -10,6 +12,14 @@ from utils.errors import UserError
 from utils.offload import as_job
 from utils.stamps import Reads
 from utils.step import Output, step
+lazy from local.kws.store import Index
+lazy from local.std.cdp import Floats
+lazy from local.std.collection import Collection
+lazy from local.std.dtw import cosine_vectors, subsequence_dtw
+lazy from local.std.outcome import Outcome, report
+lazy from local.std.truth import Truth
+lazy from steps.chain.matrices import read_matrix
+lazy from steps.chain.network import SUBSAMPLING
 
 
 @step()
@@ -39,17 +49,6 @@ def match_features(
     dev: this step's output for dev, whose threshold decides YES or NO in the run file
     listed: how many utterances a query lists in the hit table and the run file
     """
-    import numpy as np
-
-    from local.kws.store import Index
-    from local.std.cdp import Floats
-    from local.std.collection import Collection
-    from local.std.dtw import cosine_vectors, subsequence_dtw
-    from local.std.outcome import Outcome, report
-    from local.std.truth import Truth
-    from steps.chain.matrices import read_matrix
-    from steps.chain.network import SUBSAMPLING
-
     collection = Collection(Index.open(index), read_optional_table(data / "utt2doc"))
     tables = {folder: read_table(folder / "feats.scp") for folder in (clip_features, features)}
 

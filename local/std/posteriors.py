@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.sparse import csr_array
 
 from local.kws.store import Batch
 from local.kws.track import DEFICIT_STEPS_PER_NAT
@@ -59,8 +60,6 @@ class Posteriors:
 
     def match_frames(self, log_posteriors: Floats, rows: Longs) -> Matches:
         """In these utterances, direct DTW on the square roots of the posteriors, which are vectors of unit length."""
-        from scipy.sparse import csr_array
-
         query = np.exp(log_posteriors / 2)
 
         def match(batch: Batch, first: Longs, stop: Longs) -> Matches:

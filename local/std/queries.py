@@ -16,6 +16,8 @@ from utils.files import write_lines
 from utils.jobs import Jobs
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, LanguageCode, Output, scratch, step
+lazy from local.kws.keywords import read_keywords
+lazy from utils.language import load_language
 
 Speech = Annotated[Path, Reads(*AUDIO_TABLES, "text", "utt2dur")]
 
@@ -86,9 +88,6 @@ def queries(
     keywords: test's typed queries, as NIST's kwlist or one on each line (default: up to 2,000 of its long words)
     recorded: a data directory of test's spoken queries, with their text, in place of cut ones
     """
-    from local.kws.keywords import read_keywords
-    from utils.language import load_language
-
     training, clips = Source("train", train), ClipCutter()
     sets = {
         "dev": Source("dev", dev, read_tokens(dev_alignment)),

@@ -30,12 +30,12 @@ class Evidence(NamedTuple):
     ends: Longs
     columns: dict[str, Floats]
 
-    def within(self, count: int) -> "Evidence":
+    def within(self, count: int) -> Evidence:
         kept = self.needs <= count
         columns = {name: values[kept] for name, values in self.columns.items()}
         return Evidence(self.first_pass, self.rows[kept], self.needs[kept], self.starts[kept], self.ends[kept], columns)
 
-    def without_times(self) -> "Evidence":
+    def without_times(self) -> Evidence:
         """For holding many queries' evidence at once: the first pass's times are four fifths of its memory."""
         zeros = np.broadcast_to(np.int64(0), self.first_pass.distance.shape)
         return self._replace(first_pass=Matches(self.first_pass.distance, zeros, zeros))
@@ -92,7 +92,7 @@ class Ranker:
         write_versioned(folder / RANKER_FILE, RANKER_FORMAT, asdict(self))
 
     @classmethod
-    def load(cls, folder: Path) -> "Ranker":
+    def load(cls, folder: Path) -> Ranker:
         content = read_versioned(folder / RANKER_FILE, RANKER_FORMAT)
         content |= {kind: Weighing(**content[kind]) for kind in ("text", "spoken")}
         return cls(**content)

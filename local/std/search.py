@@ -13,6 +13,16 @@ from utils.offload import as_job
 from utils.progress import Progress
 from utils.stamps import Reads
 from utils.step import Output, say, step
+lazy from local.kws.evidence import Archive
+lazy from local.std.clips import StoredClips
+lazy from local.std.finder import TermFinder
+lazy from local.std.outcome import Outcome, report
+lazy from local.std.outside import first_and_selected, read_nbest
+lazy from local.std.published import run_systems
+lazy from local.std.ranking import SCORED_DEPTH
+lazy from local.std.readings import numbered, typed_phones
+lazy from local.std.state_index import StateIndex
+lazy from local.std.truth import Truth
 
 
 @step()
@@ -50,17 +60,6 @@ def search(
     dev: this step's output for dev, whose thresholds decide YES or NO in the run files
     listed: how many utterances a query lists in the hit tables and run files
     """
-    from local.kws.evidence import Archive
-    from local.std.clips import StoredClips
-    from local.std.finder import TermFinder
-    from local.std.outcome import Outcome, report
-    from local.std.outside import first_and_selected, read_nbest
-    from local.std.published import run_systems
-    from local.std.ranking import SCORED_DEPTH
-    from local.std.readings import numbered, typed_phones
-    from local.std.state_index import StateIndex
-    from local.std.truth import Truth
-
     if not 0 < listed <= SCORED_DEPTH:
         raise UserError(f"--listed takes a number from 1 to {SCORED_DEPTH}")
     asked = read_queries(queries)

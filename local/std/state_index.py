@@ -38,7 +38,7 @@ class StateIndex:
     phones: Sequences
 
     @classmethod
-    def build(cls, data: Path, transcripts: Mapping[str, Transcript], model: StateModel) -> "StateIndex":
+    def build(cls, data: Path, transcripts: Mapping[str, Transcript], model: StateModel) -> StateIndex:
         utterances = sorted(read_durations(data))
         if strangers := transcripts.keys() - set(utterances):
             raise UserError(f"the decode is of other audio: {data} lacks {min(strangers)}")
@@ -60,7 +60,7 @@ class StateIndex:
         return cls._of_phones(model, np.array([model.numbers[name] for name in names]), owners, starts, ends, len(said))
 
     @classmethod
-    def from_networks(cls, index: Index, model: StateModel) -> "StateIndex":
+    def from_networks(cls, index: Index, model: StateModel) -> StateIndex:
         """The likeliest phone of every bin of a keyword index: the transcript of least expected error."""
         columns, before = [], 0
         for batch in index.batches:
@@ -81,7 +81,7 @@ class StateIndex:
     @classmethod
     def _of_phones(
         cls, model: StateModel, phones: Array, owners: Array, starts: Array, ends: Array, utterances: int
-    ) -> "StateIndex":
+    ) -> StateIndex:
         states, places = model.expand(phones)
         spoken = np.flatnonzero(phones)
         return cls(
@@ -96,7 +96,7 @@ class StateIndex:
         write_versioned(folder / MANIFEST, STATE_INDEX_FORMAT, {"states": os.path.relpath(states, folder)})
 
     @classmethod
-    def load(cls, folder: Path) -> "StateIndex":
+    def load(cls, folder: Path) -> StateIndex:
         model = StateModel.load(folder / read_versioned(folder / MANIFEST, STATE_INDEX_FORMAT)["states"])
         arrays = Batch(folder, SHIFT)
         return cls(model, *(Sequences(*(arrays[f"{level}.{name}"] for name in Sequences._fields)) for level in LEVELS))

@@ -36,7 +36,7 @@ class StateModel:
     distances: Floats
 
     @classmethod
-    def from_gmm(cls, model: Path) -> "StateModel":
+    def from_gmm(cls, model: Path) -> StateModel:
         numbers, speech, units = read_phones(model), speech_phones(model), dict[str, list[int]]()
         if (model / SCHEME_FILE).exists():
             phones = (model / BASE_PHONES_FILE).read_text(encoding="utf-8").split()
@@ -57,7 +57,7 @@ class StateModel:
         save_arrays(folder, {"state_pdfs": self.pdfs, "state_distances": self.distances})
 
     @classmethod
-    def load(cls, folder: Path) -> "StateModel":
+    def load(cls, folder: Path) -> StateModel:
         content = read_versioned(folder / STATES_FILE, STATES_FORMAT)
         pdfs, distances = (np.asarray(np.load(folder / f"state_{n}.npy", mmap_mode="r")) for n in ("pdfs", "distances"))
         return cls(content["phones"], content["units"], pdfs, distances)

@@ -2,6 +2,7 @@
 from pathlib import Path
 
 from utils.step import Output, step
+lazy from local.std.state_model import StateModel
 
 
 @step()
@@ -10,8 +11,6 @@ def states(model: Path, out: Output) -> str:
 
     model: a triphone system, or one from local/std/train_subphones.py
     """
-    from local.std.state_model import StateModel
-
     table = StateModel.from_gmm(model)
     table.save(out)
     return f"  {len(table.distances)} states"

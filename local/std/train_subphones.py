@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+lazy import numpy as np
+
 from local.std.training_audio import plainest_copies
 from steps.gmm import frontend
 from steps.gmm.estimation import Estimation, hours_of, training_sample
@@ -17,6 +19,9 @@ from utils.files import write_lines
 from utils.jobs import Jobs, only_listed, q
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 from utils.words import CONTINUES
+lazy from local.kws.indexing import speech_phones
+lazy from local.std import subphones
+lazy from local.std.transcripts import read_timed_phones, timed_phones
 
 SAMPLE_HOURS = 1.8
 ITERATIONS, REALIGN_AT = 12, {7}
@@ -59,12 +64,6 @@ def train_subphones(
     lang: the language to train on
     graph_ngrams: the most n-grams, beyond unigrams, in the LM
     """
-    import numpy as np
-
-    from local.kws.indexing import speech_phones
-    from local.std import subphones
-    from local.std.transcripts import read_timed_phones, timed_phones
-
     jobs, tmp, parts = Jobs(cmd, out), scratch(), read_job_count(alignments)
     write_lines(tmp / "copies", plainest_copies(data, lang))
     jobs.run(

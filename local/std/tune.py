@@ -8,6 +8,14 @@ from utils.datadir import read_optional_table
 from utils.offload import as_job
 from utils.stamps import Reads
 from utils.step import Output, step
+lazy from local.kws.evidence import Archive
+lazy from local.std.clips import StoredClips
+lazy from local.std.finder import TermFinder
+lazy from local.std.ranker import Ranker
+lazy from local.std.state_model import StateModel
+lazy from local.std.truth import Truth
+lazy from local.std.tuning import Example, tune_weighing, tune_word_share
+lazy from local.std.vocabulary import Vocabulary
 
 
 @step()
@@ -38,15 +46,6 @@ def tune(
     lm: their language model
     clips: the spoken queries, from local/std/listen.py
     """
-    from local.kws.evidence import Archive
-    from local.std.clips import StoredClips
-    from local.std.finder import TermFinder
-    from local.std.ranker import Ranker
-    from local.std.state_model import StateModel
-    from local.std.truth import Truth
-    from local.std.tuning import Example, tune_weighing, tune_word_share
-    from local.std.vocabulary import Vocabulary
-
     model = StateModel.load(states)
     model.save(out)
     Vocabulary.build(lexicon, lm, model.numbers).save(out)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,6 @@ from local.std.systems import WORD_SHARE
 from local.std.truth import Truth
 
 Reals = NDArray[np.float64]
-Setting = TypeVar("Setting")
 
 # In each list, an earlier choice is kept unless a later one gains this much MAP, which is about the noise.
 LEAST_GAIN = 0.003
@@ -34,7 +33,7 @@ class Example(NamedTuple):
     relevant: NDArray[np.bool_]
 
 
-def first_good_enough(measured: Iterable[tuple[Setting, float]]) -> Setting:
+def first_good_enough[Setting](measured: Iterable[tuple[Setting, float]]) -> Setting:
     pairs = list(measured)
     return next(setting for setting, figure in pairs if figure >= max(figure for _, figure in pairs) - LEAST_GAIN)
 

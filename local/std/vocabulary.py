@@ -26,7 +26,7 @@ class Vocabulary:
     costs: Floats
 
     @classmethod
-    def build(cls, lexicon: Path, lm: Path, phones: Mapping[str, int]) -> "Vocabulary":
+    def build(cls, lexicon: Path, lm: Path, phones: Mapping[str, int]) -> Vocabulary:
         counts = read_counts(lm / "vocab.txt")
         numbered = (([phones[phone] for phone in said], word) for word, said in read_entries(lexicon) if word in counts)
         entries = sorted(entry for entry in numbered if all(entry[0]))
@@ -40,6 +40,6 @@ class Vocabulary:
         )
 
     @classmethod
-    def load(cls, folder: Path) -> "Vocabulary":
+    def load(cls, folder: Path) -> Vocabulary:
         phones, offsets, costs = (np.load(folder / f"{name}.npy") for name in ARRAYS)
         return cls((folder / WORDS_FILE).read_text(encoding="utf-8").split(), Candidates(phones, offsets), costs)

@@ -8,6 +8,8 @@ from utils.files import write_lines
 from utils.offload import as_job
 from utils.progress import Progress
 from utils.step import Output, step
+lazy from local.std.whisper_model import Whisper
+lazy from utils.audio import utterance_audio
 
 
 @step()
@@ -30,9 +32,6 @@ def whisper(
     candidates: how many each query gets
     window: the seconds that a clip is padded to; Whisper was trained on 30, which take five times as long
     """
-    from local.std.whisper_model import Whisper
-    from utils.audio import utterance_audio
-
     clips = sorted({query.clip for query in read_queries(queries) if query.clip})
     recogniser, progress, lines = Whisper(str(model), lang, window), Progress("transcribing", len(clips)), []
     for done, (clip, texts) in enumerate(recogniser.nbest(utterance_audio(data, ENCODER_RATE, clips), candidates), 1):

@@ -81,7 +81,7 @@ class Generator:
         save_file(arrays | {"weights": self.weights.astype(np.float16)}, folder / _FILE)
 
     @classmethod
-    def load(cls, folder: Path) -> "Generator":
+    def load(cls, folder: Path) -> Generator:
         def read() -> Generator:
             arrays = load_file(folder / _FILE)
             weights = arrays["weights"].astype(np.float32)

@@ -8,6 +8,7 @@ from steps.lm.train import train_lm
 from utils.files import write_lines
 from utils.offload import as_job
 from utils.step import Output, scratch, step
+lazy from local.subwords.inventory import Inventory
 
 # Of each source's words, commonest first. The rest are very rare, and pronouncing millions would take long.
 MAX_WORDS = 500_000
@@ -41,8 +42,6 @@ def unit_lm(
     graph_ngrams: the most n-grams, beyond unigrams, in the graph's model
     max_ngrams: the same for the full model (default: 20000000), which only rescoring uses
     """
-    from local.subwords.inventory import Inventory
-
     inventory = Inventory(units)
     held_out = held_out_sentences(dev) if dev else []
     listed = (islice(Source.load(source).counts(), MAX_WORDS) for source in sources)

@@ -30,5 +30,5 @@ class PhoneticSegmenter:
         ]
 
     @classmethod
-    def load(cls, folder: Path, method: str, sounds: Sounds) -> "PhoneticSegmenter":
+    def load(cls, folder: Path, method: str, sounds: Sounds) -> PhoneticSegmenter:
         return cls(sounds, Syllabifier.load(folder) if method == "syllable" else None)

@@ -2,9 +2,8 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 # A language's steps use a handful of things at a time.
 KEPT = 8
 
@@ -14,7 +13,7 @@ def _slot(key: tuple[str, ...]) -> list[Any]:
     return []
 
 
-def reused(make: Callable[[], T], *key: str) -> T:
+def reused[T](make: Callable[[], T], *key: str) -> T:
     """The result of `make`, or of an earlier call with this key, which must name all that the result depends on."""
     if not (slot := _slot(key)):
         slot.append(make())

@@ -3,6 +3,8 @@ from pathlib import Path
 
 from local.subwords.segmenter import language_of, load_segmenter
 from utils.cli import run_command
+lazy from local.subwords.accuracy import measure
+lazy from local.subwords.wordlists import read_analyses, read_candidates, segment_as_typed
 
 
 def score(model_dir: Path, gold: Path, *, candidates: Path | None = None) -> None:
@@ -12,9 +14,6 @@ def score(model_dir: Path, gold: Path, *, candidates: Path | None = None) -> Non
     gold: segmentations in SIGMORPHON's or Morpho Challenge's format; a word counts against its closest analysis
     candidates: an outside analyser's segmentations, for a classifier or a ranker to choose from
     """
-    from local.subwords.accuracy import measure
-    from local.subwords.wordlists import read_analyses, read_candidates, segment_as_typed
-
     language, analyses = language_of(model_dir), read_analyses(gold)
     segmenter = load_segmenter(model_dir, read_candidates(candidates, language))
     guesses = (tuple(" ".join(best).split()) for (best,) in segment_as_typed(list(analyses), segmenter, language, 1))

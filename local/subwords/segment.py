@@ -10,6 +10,7 @@ from local.subwords.segmenter import language_of, load_segmenter
 from utils.cli import run_command
 from utils.errors import UserError
 from utils.files import numbered_lines
+lazy from local.subwords.wordlists import read_candidates, segment_as_typed, word_on
 
 WORDS_AT_ONCE = 20_000
 INPUT = "standard input"
@@ -35,8 +36,6 @@ def segment(model_dir: Path, *, nbest: int = 1, candidates: Path | None = None) 
     nbest: print up to this many segmentations of a word, each on its own line
     candidates: an outside analyser's segmentations, for a classifier or a ranker to choose from
     """
-    from local.subwords.wordlists import read_candidates, segment_as_typed, word_on
-
     if nbest < 1:
         raise UserError(f"--nbest must be 1 or more, not {nbest}")
     language = language_of(model_dir)

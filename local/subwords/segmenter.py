@@ -3,16 +3,19 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 from utils.language import Language, load_language
 from utils.stamps import STAMPS
-
-if TYPE_CHECKING:
-    from local.subwords.letters import Segmentation
-    from local.subwords.wordlists import Analyses
+lazy from local.subwords.letters import Segmentation
+lazy from local.subwords.phonetic import PhoneticSegmenter
+lazy from local.subwords.sounds import Sounds
+lazy from local.subwords.supervised import SupervisedSegmenter
+lazy from local.subwords.unigram import UnigramSegmenter
+lazy from local.subwords.unsupervised import RandomSegmenter
+lazy from local.subwords.wordlists import Analyses
 
 Method = Literal["phone", "syllable", "random", "morfessor", "sentencepiece", "classifier", "ranker"]
 PHONETIC, SUPERVISED = ("phone", "syllable"), ("classifier", "ranker")
@@ -24,7 +27,7 @@ DICTIONARY = "dict"
 
 
 class Segmenter(Protocol):
-    def segment(self, words: Sequence[str], n: int = 1) -> list[list["Segmentation"]]:
+    def segment(self, words: Sequence[str], n: int = 1) -> list[list[Segmentation]]:
         """For each normalised word, from 1 to n ways to cut it, best first. The pieces of each spell the word."""
 
 
@@ -48,18 +51,11 @@ def language_of(folder: Path) -> Language:
     return load_language(read_settings(folder)["lang"])
 
 
-def load_segmenter(folder: Path, candidates: "Analyses | None" = None) -> Segmenter:
+def load_segmenter(folder: Path, candidates: Analyses | None = None) -> Segmenter:
     """`candidates` are an outside analyser's, for a supervised segmenter to choose from."""
-    from local.subwords.phonetic import PhoneticSegmenter
-    from local.subwords.sounds import Sounds
-    from local.subwords.unigram import UnigramSegmenter
-    from local.subwords.unsupervised import RandomSegmenter
-
     settings = read_settings(folder)
     method = settings["method"]
     if method in SUPERVISED:
-        from local.subwords.supervised import SupervisedSegmenter
-
         sounds = Sounds(folder / DICTIONARY) if settings["phonetic"] else None
         return SupervisedSegmenter.load(folder, method == "ranker", sounds, candidates or {})
     if candidates:

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from local.subwords.letters import Segmentation, cut, letters, offsets
 from local.subwords.reuse import reused
@@ -13,9 +13,7 @@ from steps.lexicon.ipa import Phones
 from steps.lexicon.pronouncer import load_pronouncer
 from utils.errors import UserError
 from utils.stamps import fingerprint_file
-
-if TYPE_CHECKING:
-    from steps.lexicon.alignment import LetterAligner
+lazy from steps.lexicon.alignment import LetterAligner
 
 
 class Reading(NamedTuple):
@@ -56,9 +54,7 @@ class Sounds:
     def pronounce(self, word: str) -> list[Phones]:
         return self.lexicon.get(word) or self._pronouncer.pronounce(word)
 
-    def _start_aligning(self) -> tuple["LetterAligner", dict[str, list[Reading]]]:
-        from steps.lexicon.alignment import LetterAligner
-
+    def _start_aligning(self) -> tuple[LetterAligner, dict[str, list[Reading]]]:
         return LetterAligner.train([(word, variants[0]) for word, variants in self.lexicon.items()]), {}
 
     def readings(self, words: Sequence[str]) -> list[list[Reading]]:

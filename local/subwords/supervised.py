@@ -92,7 +92,7 @@ class SupervisedSegmenter:
             write_analyses(folder / _OUTSIDE, self.outside)
 
     @classmethod
-    def load(cls, folder: Path, is_ranker: bool, sounds: Sounds | None, outside: Analyses) -> "SupervisedSegmenter":
+    def load(cls, folder: Path, is_ranker: bool, sounds: Sounds | None, outside: Analyses) -> SupervisedSegmenter:
         stored = load_file(folder / _WEIGHTS)
         weights = np.zeros(2 + _HASHER.n_features)
         weights[stored["columns"]] = stored["weights"]

@@ -51,7 +51,7 @@ class Syllabifier:
         )
 
     @classmethod
-    def load(cls, folder: Path) -> "Syllabifier":
+    def load(cls, folder: Path) -> Syllabifier:
         content = read_versioned(folder / _FILE, _FORMAT)
         return cls(set(content["nuclei"]), set(content["onsets"]), content["marked"])
 

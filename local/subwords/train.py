@@ -9,14 +9,24 @@ from utils.files import write_lines
 from utils.language import load_language
 from utils.offload import as_job
 from utils.step import LanguageCode, Output, say, scratch, step
+lazy from local.subwords import unsupervised
+lazy from local.subwords.sounds import Sounds
+lazy from local.subwords.supervised import train_supervised
+lazy from local.subwords.syllables import learn_syllables
+lazy from local.subwords.wordlists import (
+    gold_morph_length,
+    normalise_analyses,
+    read_analyses,
+    read_candidates,
+    read_counts,
+)
+lazy from steps.lexicon.words import words as word_inventory
 
 MIN_GOLD_WORDS = 10
 MAX_WORDS, MAX_MORFESSOR_WORDS = 200_000, 20_000
 
 
 def _add_dictionary(given: Path | None, words: list[str], lang: str, out: Path) -> Path:
-    from steps.lexicon.words import words as word_inventory
-
     if not given:
         write_lines(scratch() / "words", words)
         word_inventory.function(scratch() / "words", scratch() / DICTIONARY, lang=lang)
@@ -33,10 +43,6 @@ def _train_supervised(
     dictionary: Path | None,
     candidates: Path | None,
 ) -> None:
-    from local.subwords.sounds import Sounds
-    from local.subwords.supervised import train_supervised
-    from local.subwords.wordlists import normalise_analyses, read_analyses, read_candidates
-
     language = load_language(lang)
     gold, unusable = normalise_analyses(read_analyses(gold_file), language)
     if unusable:
@@ -77,11 +83,6 @@ def train_segmenter(
     phonetic: classifier and ranker: also score each morph's phones
     candidates: classifier and ranker: an outside analyser's segmentations, for the words that it covers
     """
-    from local.subwords import unsupervised
-    from local.subwords.sounds import Sounds
-    from local.subwords.syllables import learn_syllables
-    from local.subwords.wordlists import gold_morph_length, read_counts
-
     for name, value in {
         "max-words": max_words,
         "size": size,

@@ -65,5 +65,5 @@ class UnigramSegmenter:
         write_table(folder / COSTS_FILE, {unit: f"{cost:.4f}" for unit, cost in self.costs.items()})
 
     @classmethod
-    def load(cls, folder: Path) -> "UnigramSegmenter":
+    def load(cls, folder: Path) -> UnigramSegmenter:
         return cls({unit: float(cost) for unit, cost in read_table(folder / COSTS_FILE).items()})

@@ -7,6 +7,10 @@ from utils.errors import UserError
 from utils.files import write_lines, write_versioned
 from utils.offload import as_job
 from utils.step import Output, step
+lazy from local.subwords.inventory import INVENTORY_FILE, INVENTORY_FORMAT, SEGMENTER
+lazy from local.subwords.sounds import Sounds
+lazy from local.subwords.unit_lexicon import can_say, collect_units
+lazy from local.subwords.wordlists import read_counts
 
 
 @step()
@@ -21,11 +25,6 @@ def units(
     counts: words with counts, such as an LM's vocab.txt, to weight the units' pronunciations
     whole_words: for a mixed inventory, the words that are also entries of their own
     """
-    from local.subwords.inventory import INVENTORY_FILE, INVENTORY_FORMAT, SEGMENTER
-    from local.subwords.sounds import Sounds
-    from local.subwords.unit_lexicon import can_say, collect_units
-    from local.subwords.wordlists import read_counts
-
     method, language = read_settings(segmenter)["method"], language_of(segmenter)
     if whole_words and method in PHONETIC:
         raise UserError(f"--whole-words mixes words with morphs, and {segmenter} makes {method}s")

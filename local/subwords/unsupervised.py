@@ -6,6 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
+lazy import morfessor
+lazy import sentencepiece
+
 from local.subwords.letters import Segmentation, cut, letters, offsets
 from local.subwords.unigram import UnigramSegmenter, costs_of
 
@@ -30,8 +33,6 @@ class _Alphabet:
 
 def train_morfessor(words: Sequence[str], corpus_weight: float) -> UnigramSegmenter:
     """Morfessor Baseline on word types: with token counts it leaves all common words whole."""
-    import morfessor
-
     morfessor.utils.show_progress_bar = False
     # Morfessor shuffles with the global generator.
     random.seed(0)
@@ -44,8 +45,6 @@ def train_morfessor(words: Sequence[str], corpus_weight: float) -> UnigramSegmen
 
 def train_sentencepiece(counts: Mapping[str, float], size: int) -> UnigramSegmenter:
     """SentencePiece's unigram model, with at most `size` units beside the letters."""
-    import sentencepiece
-
     alphabet = _Alphabet(counts)
     # Damped counts: the units are for the rare words, which raw counts would drown.
     typical = median(counts.values()) or 1.0

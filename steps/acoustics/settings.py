@@ -18,7 +18,7 @@ class FeatureSettings:
     high_hz: float
 
     @classmethod
-    def from_toml(cls, path: Path) -> "FeatureSettings":
+    def from_toml(cls, path: Path) -> FeatureSettings:
         given, kinds = read_toml(path, FEATURES_FORMAT), {field.name: field.type for field in fields(cls)}
         for name in kinds | given:
             if name not in kinds or type(given.get(name)) not in (int, kinds[name]):
@@ -30,7 +30,7 @@ class FeatureSettings:
         return settings
 
     @classmethod
-    def load(cls, folder: Path) -> "FeatureSettings":
+    def load(cls, folder: Path) -> FeatureSettings:
         if not (folder / "features.json").exists():
             raise UserError(f"{folder} has no features.json: make features with steps/features.py")
         return cls(**read_versioned(folder / "features.json", FEATURES_FORMAT))

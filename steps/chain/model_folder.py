@@ -29,7 +29,7 @@ class ModelInfo:
         write_versioned(model / "model.json", MODEL_FORMAT, asdict(self))
 
     @classmethod
-    def load(cls, model: Path) -> "ModelInfo":
+    def load(cls, model: Path) -> ModelInfo:
         return cls(**read_versioned(model / "model.json", MODEL_FORMAT))
 
 

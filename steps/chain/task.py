@@ -49,7 +49,7 @@ class Task:
         write_versioned(path, TASK_FORMAT, json.loads(json.dumps(asdict(self), default=str)))
 
     @classmethod
-    def load(cls, path: Path) -> "Task":
+    def load(cls, path: Path) -> Task:
         content = read_versioned(path, TASK_FORMAT)
         for field in fields(cls):
             if field.type in (Path, Path | None) and content[field.name]:

@@ -6,7 +6,9 @@ import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
+
+lazy from kaldi_native_io import MatrixShape
 
 from steps.acoustics.settings import require_same_features
 from steps.chain.model_folder import NETWORK_FILE, ModelInfo, require_same_extractor
@@ -20,10 +22,12 @@ from utils.files import write_lines
 from utils.jobs import output_of, q
 from utils.stamps import Reads, fingerprint_file
 from utils.step import LOCAL, Cmd, Output, say, scratch, step
+lazy from steps.chain.kaldi_model import create_model, transfer
+lazy from steps.chain.nnet3.trainer import train as train_with_nnet3
+lazy from steps.chain.pytorch.trainer import train as train_with_torch
 
 FINE_TUNING_EPOCHS = 1.0
 FINE_TUNING_RATE = 0.25
-S = TypeVar("S", bound=Schedule)
 
 
 class ReadsNetwork(Reads):
@@ -68,8 +72,6 @@ def train(
     precision: of the torch engine's products; auto is bfloat16 where the hardware has it
     kernel: the torch engine's denominator; auto is Numba on the CPU and the PyTorch reference on a GPU
     """
-    from steps.chain.kaldi_model import create_model, transfer
-
     if network is None and not (init and (init / NETWORK_FILE).exists()):
         raise UserError("name a network, such as --network small")
     if (workers is not None and workers < 1) or not 0 <= seed < 2**31:
@@ -128,11 +130,7 @@ def train(
     schedule, parameters = chosen.torch if engine == "torch" else chosen.nnet3, chosen.parameter_count(*sizes)
     say(f"{parameters / 1e6:.2f} M parameters, {task.pdfs} pdfs, {schedule.epochs:g} epochs with {engine}")
 
-    if engine == "torch":
-        from steps.chain.pytorch.trainer import train as run_engine
-    else:
-        from steps.chain.nnet3.trainer import train as run_engine
-    iterations = run_engine(task)
+    iterations = train_with_torch(task) if engine == "torch" else train_with_nnet3(task)
 
     for source in (tree / "tree", tree / "phones.txt", data / "features.json"):
         shutil.copyfile(source, out / source.name)
@@ -147,7 +145,7 @@ def train(
     return f"{out}: LF-MMI objective {iterations[-1].objective:.3f} per frame"
 
 
-def _adjusted(schedule: S, epochs: float | None, rate: float | None, is_fine_tuning: bool) -> S:
+def _adjusted[S: Schedule](schedule: S, epochs: float | None, rate: float | None, is_fine_tuning: bool) -> S:
     if epochs is None:
         epochs = FINE_TUNING_EPOCHS if is_fine_tuning else schedule.epochs
     if rate is None:
@@ -161,8 +159,6 @@ def _adjusted(schedule: S, epochs: float | None, rate: float | None, is_fine_tun
 
 def _columns(scp: Path) -> int:
     """The width of the first matrix that is not empty."""
-    from kaldi_native_io import MatrixShape
-
     widths = (MatrixShape.read(location).num_cols for location in read_table(scp).values())
     if not (width := next(filter(None, widths), 0)):
         raise UserError(f"{scp} holds only empty matrices")

@@ -11,6 +11,7 @@ from steps.decoding.search import Beams, store_chain_lattices
 from steps.decoding.viterbi import Floats
 from utils.cli import run_command
 from utils.errors import UserError
+lazy from steps.chain.infer import load_model
 
 
 def write_lattices(outputs: Iterable[tuple[str, Floats]], decodes: Sequence[Decode], beams: Beams, job: int) -> None:
@@ -39,8 +40,6 @@ def chain_job(
     speaker_vectors: Path | None = None,
 ) -> None:
     """Write lat.JOB.gz in decode folders that share their model."""
-    from steps.chain.infer import load_model
-
     loaded = [Decode.load(folder) for folder in decodes]
     outputs = load_model(loaded[0].model).outputs_of(feats_scp, speaker_vectors)
     write_lattices(outputs, loaded, Beams(beam, lattice_beam, max_active), job)

@@ -33,7 +33,7 @@ class Graph:
     pdfs: Numbers
 
     @classmethod
-    def load(cls, graph: Path, model: Path) -> "Graph":
+    def load(cls, graph: Path, model: Path) -> Graph:
         path = graph / "HCLG.fst"
         with path.open("rb") as stream:
             if not (header := _CONST_HEADER.match(stream.read(128))):

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+lazy import numpy as np
+
 from utils.files import MAX_LINE_CHARACTERS, replacing
 
 RESAMPLES = 1000
@@ -45,8 +47,6 @@ def bootstrap_interval(rows: Sequence[Aligned], baseline: Sequence[Aligned] = ()
 
     Distinct sentences are resampled, since readings of one sentence fail together.
     """
-    import numpy as np
-
     sentences = np.unique([row.reference for row in rows], return_inverse=True)[1]
     errors = np.array([row.errors for row in rows]) - ([row.errors for row in baseline] or 0)
     errors, words = np.bincount(sentences, errors), np.bincount(sentences, [row.words for row in rows])

@@ -36,7 +36,7 @@ class Weights:
         write_versioned(folder / "weights.json", WEIGHTS_FORMAT, asdict(self))
 
     @classmethod
-    def load(cls, folder: Path) -> "Weights":
+    def load(cls, folder: Path) -> Weights:
         content = read_versioned(folder / "weights.json", WEIGHTS_FORMAT)
         # They go into a command line, and the file may come with someone else's model.
         if not all(isinstance(value, int | float) for value in content.values()):
@@ -67,7 +67,7 @@ class Decode:
         write_versioned(self.folder / "decode.json", DECODE_FORMAT, content | {"combined": self.is_combined})
 
     @classmethod
-    def load(cls, folder: Path) -> "Decode":
+    def load(cls, folder: Path) -> Decode:
         content = read_versioned(folder / "decode.json", DECODE_FORMAT)
         graph, model = Path(content["graph"]), Path(content["model"])
         return cls(folder, graph, model, content["frame_seconds"], read_job_count(folder), content["combined"])

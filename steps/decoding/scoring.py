@@ -9,6 +9,7 @@ from steps.decoding.sclite import MAX_TOKENS, edit_operations
 from utils.files import read_versioned, write_lines, write_versioned
 from utils.results import record
 from utils.words import NON_WORDS
+lazy from utils.language import load_language
 
 FIGURES_FORMAT = 1
 
@@ -24,7 +25,7 @@ class Figures:
         write_versioned(folder / "figures.json", FIGURES_FORMAT, asdict(self))
 
     @classmethod
-    def load(cls, folder: Path) -> "Figures":
+    def load(cls, folder: Path) -> Figures:
         return cls(**read_versioned(folder / "figures.json", FIGURES_FORMAT))
 
     def record(self) -> None:
@@ -34,8 +35,6 @@ class Figures:
 
 def align_texts(references: Mapping[str, str], hypotheses: Mapping[str, str], lang: str) -> list[Aligned]:
     """Both sides go through the language's normaliser, and tags are not words."""
-    from utils.language import load_language
-
     language, ids = load_language(lang), sorted(references)
     wanted, given = (
         [[word for word in language.normalise(table.get(u, "")) if word not in NON_WORDS] for u in ids]

@@ -3,6 +3,7 @@
 from steps.encoder.folder import PretrainedModel
 from utils.errors import UserError
 from utils.step import Output, step
+lazy from steps.encoder.hidden import describe_encoder
 
 
 @step()
@@ -13,8 +14,6 @@ def check(model: PretrainedModel, out: Output, *, layers: str = "", recogniser: 
     layers: the numbers of those that will be used, separated by spaces
     recogniser: it is to transcribe, and not only to encode
     """
-    from steps.encoder.hidden import describe_encoder
-
     config, _ = describe_encoder(str(model), [int(layer) for layer in layers.split()])
     if recogniser and config.model_type != "whisper":
         raise UserError(f"{model} is a {config.model_type} model, and an outside recogniser must be a Whisper model")

@@ -2,6 +2,8 @@
 from pathlib import Path
 from typing import Annotated
 
+lazy import numpy as np
+
 from steps.encoder.folder import PROJECTION_FILE, EncoderInfo, PretrainedModel
 from steps.split import read_job_count
 from utils.data.perturbation import originals_of
@@ -11,6 +13,7 @@ from utils.files import write_lines
 from utils.jobs import Jobs, only_listed, q
 from utils.stamps import fingerprint_file
 from utils.step import LOCAL, UNSTAMPED, Cmd, Output, scratch, step
+lazy from steps.encoder.hidden import save_encoder
 
 
 @step()
@@ -38,10 +41,6 @@ def fit(
     """
     if not all(map(str.isdecimal, layers.split())) or dim < 1 or minutes <= 0:
         raise UserError("--layers takes whole numbers, separated by spaces; --dim and --minutes must be above 0")
-    import numpy as np
-
-    from steps.encoder.hidden import save_encoder
-
     chosen = save_encoder(str(encoder), [int(layer) for layer in layers.split()], out)
     durations = read_durations(data)
     originals = originals_of(data, repeatable_shuffle(sorted(durations)))

@@ -42,7 +42,7 @@ class EncoderInfo:
         write_versioned(folder / ENCODER_FILE, ENCODER_FORMAT, asdict(self))
 
     @classmethod
-    def load(cls, folder: Path) -> "EncoderInfo":
+    def load(cls, folder: Path) -> EncoderInfo:
         return cls(**read_versioned(folder / ENCODER_FILE, ENCODER_FORMAT))
 
 

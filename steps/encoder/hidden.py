@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,7 +22,6 @@ try:
 except ModuleNotFoundError:
     raise UserError("a pretrained encoder needs transformers: run utils/setup/install.sh --pretrained") from None
 
-Key = TypeVar("Key")
 HOP = 320  # samples for each hidden state
 FAMILY = ("wav2vec2", "wav2vec2-bert", "wav2vec2-conformer", "hubert", "wavlm", "data2vec-audio", "unispeech-sat")
 # The rest is counted in hidden states. Whisper hears at most 30 s, so longer audio goes in overlapping windows.
@@ -79,7 +78,7 @@ class HiddenStates:
         self.extractor = transformers.AutoFeatureExtractor.from_pretrained(folder)
         self.width: int = self.model.config.hidden_size * len(layers)
 
-    def __call__(self, utterances: Iterable[tuple[Key, Samples]]) -> Iterator[tuple[Key, Tensor]]:
+    def __call__[Key](self, utterances: Iterable[tuple[Key, Samples]]) -> Iterator[tuple[Key, Tensor]]:
         """Yields [states, width] for each utterance at 16 kHz, in any order: the layers side by side, every 20 ms."""
         waiting: dict[int, list[tuple[Key, Samples]]] = {}
         for key, audio in utterances:

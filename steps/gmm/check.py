@@ -7,6 +7,7 @@ from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import Jobs
 from utils.step import LOCAL, Cmd, Output, step
+lazy from steps.gmm.alignment_health import health_by_language
 
 FINDINGS = {
     "unaligned": "of the utterances do not fit their transcripts",
@@ -37,8 +38,6 @@ def check(
     max_overlong: the share of speech that may lie in phones of over half a second
     max_misfit: the share of transcripts that may fit no better than their words backwards
     """
-    from steps.gmm.alignment_health import health_by_language
-
     limits = {"unaligned": max_unaligned, "loud_silence": max_loud_silence, "overlong": max_overlong}
     limits["misfit"] = max_misfit
     languages = read_optional_table(data / "utt2lang") or dict.fromkeys(read_table(data / "utt2spk"), "all")

@@ -10,6 +10,7 @@ from utils.errors import UserError
 from utils.jobs import Jobs, q
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 from utils.words import SILENCE
+lazy from steps.gmm.speech_spans import speech_spans
 
 SAMPLE_HOURS = 0.7
 ITERATIONS = 10
@@ -24,8 +25,6 @@ def cut_at_speech(data: Path, whole: Utterances, silence_word: int) -> Utterance
     Spread evenly over a clip with a long tail or padding, the last phone would learn the tail and silence would
     learn a word, and training never recovers from that.
     """
-    from steps.gmm.speech_spans import speech_spans
-
     pieces = Utterances({}, {}, {}, {})
     for utterance, span in speech_spans(data, whole.frames).items():
         before, after = range(span.start)[-LONGEST_SILENCE:], range(span.stop, whole.frames[utterance])

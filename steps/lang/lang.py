@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
+lazy import kaldifst
+
 from steps.lang.lexicon_fst import SILENCE_MARK, disambiguate, lexicon_arcs
 from steps.lang.symbols import (
     NOISE_PHONE,
@@ -66,8 +68,6 @@ def _write_phone_lists(folder: Path, phones: dict[str, int], marks: list[str]) -
 
 
 def _write_fst(path: Path, lines: Iterable[str], sorted_by: str) -> None:
-    import kaldifst
-
     fst = kaldifst.compile("\n".join(lines))
     kaldifst.arcsort(fst, sort_type=sorted_by)
     if not fst.write(str(path)):

@@ -34,7 +34,7 @@ class LetterAligner:
     emissions: Floats  # [letter, place, phone]
 
     @classmethod
-    def train(cls, pairs: Pairs) -> "LetterAligner":
+    def train(cls, pairs: Pairs) -> LetterAligner:
         pairs = pairs[:: len(pairs) // MAX_TRAINING_WORDS + 1]
         letters = {letter: n for n, letter in enumerate(sorted({c for word, _ in pairs for c in word}), 1)}
         phones = {phone: n for n, phone in enumerate(sorted({p for _, said in pairs for p in said}), 1)}

@@ -24,7 +24,7 @@ def _phones_of_symbol(symbol: str) -> Phones:
     return compact(_NOT_IPA.get(symbol, symbol.replace("ʰχ", "").replace("r.", "ɽ")))
 
 
-def _rewriter(table: dict[str, str], edge: str = "") -> "functools.partial[str]":
+def _rewriter(table: dict[str, str], edge: str = "") -> functools.partial[str]:
     """Replaces the table's keys in one pass, the longest first. `edge` must hold on both sides of a key."""
     keys = "|".join(map(re.escape, sorted(table, key=len, reverse=True))) or "(?!)"
     pattern = re.compile(f"(?<!{edge})(?:{keys})(?!{edge})" if edge else keys)

@@ -39,7 +39,7 @@ class G2P:
             self.ranges[letter] = (self.ranges.get(letter, (token,))[0], token + 1)
 
     @classmethod
-    def train(cls, entries: Pairs) -> "G2P":
+    def train(cls, entries: Pairs) -> G2P:
         # Words share their pairs: one for every letter of a large dictionary would take gigabytes.
         distinct: dict[tuple[str, Phones], tuple[str, Phones]] = {}
         aligned = []
@@ -73,7 +73,7 @@ class G2P:
         save_file(arrays, folder / "g2p.safetensors")
 
     @classmethod
-    def load(cls, folder: Path) -> "G2P":
+    def load(cls, folder: Path) -> G2P:
         pairs = [
             (pair[0], tuple(pair[1:].split())) for pair in read_versioned(folder / "g2p.json", G2P_FORMAT)["pairs"]
         ]

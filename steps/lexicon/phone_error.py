@@ -9,6 +9,8 @@ from utils.cli import run_command
 from utils.errors import UserError
 from utils.language import load_language
 from utils.problems import Problems
+lazy from steps.lexicon.accuracy import held_out_errors, in_symbols_of, measure
+lazy from steps.lexicon.espeak import Espeak
 
 
 def phone_error(reference: Path, *, lang: str) -> None:
@@ -20,9 +22,6 @@ def phone_error(reference: Path, *, lang: str) -> None:
     reference: a dictionary in IPA, with spaces between the phones
     lang: the language's code
     """
-    from steps.lexicon.accuracy import held_out_errors, in_symbols_of, measure
-    from steps.lexicon.espeak import Espeak
-
     language, problems = load_language(lang), Problems()
     if not language.espeak:
         raise UserError(f"language {lang} has no eSpeak voice: set `espeak` in conf/lang/{lang}.toml")

@@ -13,6 +13,8 @@ from steps.lexicon.phone_set import PhoneSet
 from steps.lexicon.spelling import spell
 from utils.files import read_versioned, write_lines, write_versioned
 from utils.language import Language
+lazy from steps.lexicon.espeak import Espeak
+lazy from steps.lexicon.g2p import G2P
 
 PRONOUNCER_FORMAT = 1
 Method = Literal["espeak", "spelling", "g2p"]
@@ -42,12 +44,8 @@ class Pronouncer:
     @functools.cached_property
     def _guess(self) -> Guesser:
         if self.method == "g2p":
-            from steps.lexicon.g2p import G2P
-
             return G2P.load(self.folder)
         if self.method == "espeak":
-            from steps.lexicon.espeak import Espeak
-
             return Espeak(self.language)
         return spell
 

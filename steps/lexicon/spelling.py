@@ -5,6 +5,8 @@ import re
 import unicodedata
 from contextlib import suppress
 
+lazy import regex
+
 from steps.lexicon.ipa import Phones
 
 _NAME = re.compile(r"(?P<script>.+?) (?:SMALL |CAPITAL )?(?P<kind>LETTER|VOWEL SIGN|SYLLABLE|SYLLABICS) (?P<own>.+)")
@@ -30,8 +32,6 @@ def bare_letter(letter: str) -> str:
 @functools.cache
 def _describe(letter: str) -> tuple[str, Phones]:
     """A character's part in its syllable, and its phones. A consonant's second phone is its inherent vowel."""
-    import regex
-
     name = unicodedata.name(letter, "")
     if name.startswith("COMBINING") or name.endswith("NUKTA"):
         return "accent", (letter,)

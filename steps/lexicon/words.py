@@ -23,6 +23,7 @@ from utils.offload import as_job
 from utils.problems import Problems
 from utils.stamps import Reads
 from utils.step import LanguageCode, Output, say, step
+lazy from steps.lexicon.accuracy import held_out_errors, phones_of, train_g2p
 
 MAX_REPLACEMENTS_SHOWN = 30
 
@@ -99,8 +100,6 @@ def _read_words(path: Path, language: Language) -> list[str]:
 
 def _choose_filler(pronouncer: Pronouncer) -> None:
     """The words that a dictionary lacks go to the method that does best on those that it has."""
-    from steps.lexicon.accuracy import held_out_errors, phones_of, train_g2p
-
     own = phones_of(pronouncer.dictionary)
     errors = held_out_errors(pronouncer.dictionary, pronouncer.language)
     is_small = len(pronouncer.dictionary) < WORDS_THAT_SHOW_EVERY_PHONE

@@ -21,8 +21,8 @@ DECLARATION = re.compile(r"ngram\s+(\d+)\s*=\s*(\d+)")
 
 @dataclass
 class _Section:
-    words: "array[int]" = field(default_factory=lambda: array("q"))
-    scores: "array[float]" = field(default_factory=lambda: array("d"))
+    words: array[int] = field(default_factory=lambda: array("q"))
+    scores: array[float] = field(default_factory=lambda: array("d"))
 
 
 def read_arpa(path: Path) -> NgramModel:
@@ -62,7 +62,7 @@ def _parse(path: Path) -> tuple[list[str], list[_Section]]:
         else:
             try:
                 _add(line.split(), len(sections), sections[-1], ids)
-            except (ValueError, IndexError):
+            except ValueError, IndexError:
                 raise UserError(f"{path}:{number}: expected a log probability and {len(sections)} word(s)") from None
             except UserError as error:
                 raise UserError(f"{path}:{number}: {error}") from None

@@ -8,6 +8,8 @@ from steps.lm.source import held_out_sentences
 from utils.offload import as_job
 from utils.results import record
 from utils.step import Output, step
+lazy from steps.lm.folder import LanguageModel
+lazy from steps.lm.model import ABSENT, encode
 
 
 @step()
@@ -22,9 +24,6 @@ def evaluate_lm(lm: Path, text: Path, out: Output, *, lang: str, set: str, syste
     set: the set's name, for results.tsv
     system: the LM's name, for results.tsv
     """
-    from steps.lm.folder import LanguageModel
-    from steps.lm.model import ABSENT, encode
-
     loaded = LanguageModel.load(lm)
     sentences = Counter(held_out_sentences(text))
     seen = {sentence for source in loaded.sources() for sentence in source.sentences() if sentence in sentences}

@@ -49,7 +49,7 @@ class LanguageModel:
         return size + (f" ({pruned.ngram_count:,} in the graph's model)" if pruned is not model else "")
 
     @classmethod
-    def load(cls, folder: Path) -> "LanguageModel":
+    def load(cls, folder: Path) -> LanguageModel:
         if not (folder / "lm.json").is_file():
             raise UserError(f"{folder} is not an LM folder: make one with steps/lm/train.py")
         description = read_versioned(folder / "lm.json", LM_FORMAT)

@@ -4,9 +4,13 @@
 from collections import Counter
 from itertools import islice
 
+lazy import wordfreq
+
 from steps.lm.source import summarise, write_word_list
 from utils.errors import UserError
 from utils.step import LanguageCode, Output, step
+lazy from steps.lm.cleaning import clean_counts
+lazy from utils.language import load_language
 
 
 @step()
@@ -17,11 +21,6 @@ def frequent_words(out: Output, *, lang: LanguageCode, words: int = 200_000) -> 
     lang: the language, which wordfreq must have under this very code
     words: how many of the commonest entries to take
     """
-    import wordfreq
-
-    from steps.lm.cleaning import clean_counts
-    from utils.language import load_language
-
     # Asked for a language that it lacks, wordfreq answers with another.
     available = wordfreq.available_languages()
     if lang not in available:

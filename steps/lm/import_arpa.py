@@ -6,6 +6,8 @@ from pathlib import Path
 from utils.errors import UserError
 from utils.offload import as_job
 from utils.step import Output, step
+lazy from steps.lm.arpa_reader import read_arpa
+lazy from steps.lm.folder import LanguageModel
 
 
 @step()
@@ -17,9 +19,6 @@ def import_arpa(arpa: Path, out: Output, *, graph_ngrams: int = 2_000_000) -> st
     out: the LM folder
     graph_ngrams: the most n-grams, beyond unigrams, in the graph's model
     """
-    from steps.lm.arpa_reader import read_arpa
-    from steps.lm.folder import LanguageModel
-
     if graph_ngrams < 0:
         raise UserError("--graph-ngrams can't be negative")
     model = read_arpa(arpa)

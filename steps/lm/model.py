@@ -45,7 +45,7 @@ class Level:
     backoff: Floats
 
     @classmethod
-    def of(cls, keys: Ints, prob: Floats) -> "Level":
+    def of(cls, keys: Ints, prob: Floats) -> Level:
         return cls(keys, prob, np.ones(len(keys)))
 
 
@@ -57,7 +57,7 @@ class NgramModel:
     levels: list[Level]
 
     @classmethod
-    def of_unigrams(cls, words: list[str], prob: Floats) -> "NgramModel":
+    def of_unigrams(cls, words: list[str], prob: Floats) -> NgramModel:
         return cls(words, [Level.of(np.arange(len(words)), prob)])
 
     @property

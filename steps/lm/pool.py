@@ -7,6 +7,8 @@ from utils.errors import UserError
 from utils.offload import as_job
 from utils.step import Output, step
 from utils.words import pair_with_languages
+lazy from steps.lm.folder import LanguageModel
+lazy from steps.lm.pooling import shrink, side_by_side
 
 
 @step()
@@ -20,9 +22,6 @@ def pool_lms(lms: list[Path], out: Output, *, langs: str, words: int = 20_000, n
     words: how many of each language's commonest words to keep; the default suits a quick first pass
     ngrams: how many of each language's longer n-grams to keep
     """
-    from steps.lm.folder import LanguageModel
-    from steps.lm.pooling import shrink, side_by_side
-
     if words < 1 or ngrams < 0:
         raise UserError("--words must be 1 or more, and --ngrams can't be negative")
     pairs = pair_with_languages(langs, lms)

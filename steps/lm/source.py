@@ -29,7 +29,7 @@ class Source:
     word_count: int
 
     @classmethod
-    def load(cls, folder: Path) -> "Source":
+    def load(cls, folder: Path) -> Source:
         if not (folder / "source.json").is_file():
             raise UserError(f"{folder} is not a source folder: make one with steps/lm/text.py")
         return cls(folder, **read_versioned(folder / "source.json", SOURCE_FORMAT))

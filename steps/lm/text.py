@@ -12,6 +12,10 @@ from utils.files import numbered_lines
 from utils.offload import as_job
 from utils.progress import Progress
 from utils.step import LanguageCode, Output, step
+lazy from steps.lm.cleaning import clean_counts, clean_sentences, clean_transcripts
+lazy from steps.lm.wikipedia import dump_paragraphs
+lazy from steps.lm.word_list import read_word_list
+lazy from utils.language import load_language
 
 
 @step()
@@ -32,11 +36,6 @@ def prepare_text(
     format: a Kaldi `text` file; plain text; a MediaWiki XML dump, perhaps compressed; or `word count` lines
     keep_duplicates: count a sentence each time that it occurs
     """
-    from steps.lm.cleaning import clean_counts, clean_sentences, clean_transcripts
-    from steps.lm.wikipedia import dump_paragraphs
-    from steps.lm.word_list import read_word_list
-    from utils.language import load_language
-
     language = load_language(lang)
     left_out: Counter[str] = Counter()
     sentences: Iterator[str]

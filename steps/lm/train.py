@@ -8,6 +8,10 @@ from utils.errors import UserError
 from utils.files import numbered_lines
 from utils.offload import as_job
 from utils.step import Output, step
+lazy from steps.lm.estimation import estimate
+lazy from steps.lm.folder import LanguageModel
+lazy from steps.lm.model import encode
+lazy from steps.lm.vocabulary import choose_vocabulary
 
 
 @step()
@@ -34,11 +38,6 @@ def train_lm(
     graph_ngrams: the most n-grams, beyond unigrams, in the graph's model
     max_ngrams: the same for the full model, which bounds the memory
     """
-    from steps.lm.estimation import estimate
-    from steps.lm.folder import LanguageModel
-    from steps.lm.model import encode
-    from steps.lm.vocabulary import choose_vocabulary
-
     if order < 1 or min(vocab_size, graph_ngrams, max_ngrams) < 0:
         raise UserError("--order must be 1 or more, and no size can be negative")
     if len(sources) > 1 and not dev:

@@ -28,7 +28,7 @@ class Extractor:
         write_versioned(folder / EXTRACTOR_FILE, EXTRACTOR_FORMAT, asdict(self))
 
     @classmethod
-    def load(cls, folder: Path) -> "Extractor":
+    def load(cls, folder: Path) -> Extractor:
         if not (folder / EXTRACTOR_FILE).exists():
             raise UserError(f"{folder} has no {EXTRACTOR_FILE}: make an extractor with steps/speaker/train.py")
         return cls(**read_versioned(folder / EXTRACTOR_FILE, EXTRACTOR_FORMAT))

@@ -23,7 +23,7 @@ class Frames:
     def all(self, utterance: str) -> Floats:
         return np.array(self.features[utterance])
 
-    def is_speech(self, utterance: str) -> "np.typing.NDArray[np.bool_]":
+    def is_speech(self, utterance: str) -> np.typing.NDArray[np.bool_]:
         return np.array(self.vad[utterance]) > 0
 
     def speech(self, utterance: str) -> Floats:

@@ -3,12 +3,16 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+lazy import kaldi_native_io
+lazy import numpy as np
+
 from steps.acoustics.settings import FeatureSettings
 from utils.cli import run_command
 from utils.datadir import draw, read_table, split_evenly
 from utils.files import write_lines
 from utils.jobs import Jobs, job_count, q
 from utils.step import scratch
+lazy from steps.speaker.frames import Frames, augment
 
 DIM = 100
 PASSES = 5
@@ -94,11 +98,6 @@ def extraction_script(extractor: Path, data: Path, groups: str, period: int, wsp
 
 
 def write_augmented(data: Path, utterances: Path, archive: Path, seed: int) -> None:
-    import kaldi_native_io
-    import numpy as np
-
-    from steps.speaker.frames import Frames, augment
-
     frames, names, rng = Frames(data), list(read_table(utterances)), np.random.default_rng(seed)
     with kaldi_native_io.CompressedMatrixWriter(f"ark:{archive}") as writer:
         for name in names:

@@ -5,11 +5,17 @@ import shutil
 from pathlib import Path
 from typing import Literal
 
+lazy import kaldi_native_io
+lazy import numpy as np
+
 from utils.cli import run_command
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import numbered_lines, write_lines
 from utils.jobs import output_of, q
+lazy from steps.acoustics.extract import audio_of_copies
+lazy from steps.acoustics.filter_bank import SAMPLE_SCALE
+lazy from utils.data.perturbation import originals_of
 
 PARAMETERS = "final.raw"
 FRONT_ENDS = ("mfcc", "fbank")
@@ -67,13 +73,6 @@ def raw_vectors_script(extractor: Path, data: Path, utterances: str, archive: st
 
 
 def _write_audio(data: Path, utterances: Path, rate: int) -> None:
-    import kaldi_native_io
-    import numpy as np
-
-    from steps.acoustics.extract import audio_of_copies
-    from steps.acoustics.filter_bank import SAMPLE_SCALE
-    from utils.data.perturbation import originals_of
-
     wanted = read_table(utterances)
     originals = sorted(set(originals_of(data, wanted).values()))
     with kaldi_native_io.WaveWriter("ark:-") as writer:
@@ -86,8 +85,6 @@ def _write_audio(data: Path, utterances: Path, rate: int) -> None:
 
 def _keep_voiced(decisions: Path) -> None:
     """As select-voiced-frames, which however fails on a job with no speech at all."""
-    import kaldi_native_io
-
     with (
         kaldi_native_io.SequentialFloatMatrixReader("ark:-") as reader,
         kaldi_native_io.SequentialFloatVectorReader(f"ark:{decisions}") as vad,

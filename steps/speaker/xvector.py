@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+lazy import kaldi_native_io
+lazy import numpy as np
+
 from steps.speaker import pretrained
 from steps.speaker.extractor import Extractor
 from utils.cli import run_command
@@ -54,9 +57,6 @@ def raw_vectors_script(extractor: Path, is_pretrained: bool, data: Path, utteran
 
 def estimate_centre(data: Path, out: Path, is_pretrained: bool, use_gpu: bool, jobs: Jobs) -> int:
     """Save the mean vector of a sample of the training data, and return its size."""
-    import kaldi_native_io
-    import numpy as np
-
     utterances, sample = sorted(read_table(data / "utt2spk")), scratch() / "sample"
     write_lines(sample, sorted(repeatable_sample(utterances, CENTRING_UTTERANCES)))
     jobs.run("centre", raw_vectors_script(out, is_pretrained, data, q(sample), use_gpu), gpus=int(use_gpu))
@@ -70,9 +70,6 @@ def estimate_centre(data: Path, out: Path, is_pretrained: bool, use_gpu: bool, j
 
 def write_online(extractor: Path, data: Path, utterances: Path, wspecifier: str) -> None:
     """Centre, scale to a mean square of 1 as Kaldi does, and repeat. With no speech, the vector is the centre: zero."""
-    import kaldi_native_io
-    import numpy as np
-
     centre, period = np.load(extractor / CENTRE), Extractor.load(extractor).period
     frame_counts = read_table(data / "utt2num_frames")
     with kaldi_native_io.SequentialFloatVectorReader(f"ark:{utterances}.raw") as reader:

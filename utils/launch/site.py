@@ -30,7 +30,7 @@ class Site:
     defaults: dict[str, str | int] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, scheduler: str, request: Request) -> "Site":
+    def load(cls, scheduler: str, request: Request) -> Site:
         """A relative --config that the work directory lacks is looked for in polyspot's own folder."""
         given = Path(request.options.get("config", f"{ROOT}/conf/queue/{scheduler}.toml"))
         path = given if given.exists() or not (ROOT / given).exists() else ROOT / given

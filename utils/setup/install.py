@@ -11,21 +11,40 @@ import os
 import shlex
 import subprocess
 import sys
+import tomllib
 import venv
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from utils.errors import UserError
-from utils.files import replacing
+from utils.files import ROOT, replacing
 
-HERE = Path(__file__).resolve().parent
+LOCK = ROOT / "utils/setup/constraints.txt"
 KALDI_VERSION = "5.5.1172"
 # OpenBLAS runs nnet3 faster than MKL does, and is a tenth of its size.
 COMMON_PROGRAMS = ["sctk ==2.4.12", "libblas * *openblas"]
 DEV_PROGRAMS = ["ngram ==1.3.17", "shellcheck"]
-# Optional sets of packages, and their lock files.
-EXTRAS = {"pretrained-packages": "requirements-pretrained.txt", "test-packages": "requirements-dev.txt"}
+EXTRAS = ("pretrained-packages", "test-packages")
+# A test oracle with no wheel for our Python. It does without its C part where there is no compiler.
+FROM_SOURCE = "mwparserfromhell"
+
+
+def requirements(part: str) -> list[str]:
+    """What pyproject.toml asks for. The lock gives the versions."""
+    content = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    parts: dict[str, list[str]] = {
+        "packages": content["project"]["dependencies"],
+        "pretrained-packages": content["project"]["optional-dependencies"]["pretrained"],
+        "test-packages": content["dependency-groups"]["dev"],
+    }
+    return parts[part]
+
+
+def pip_command(python: str, part: str) -> list[str]:
+    """Wheels only, so that a machine that has none gets pip's refusal and no compiler."""
+    flags = ["--only-binary", ":all:", "--no-binary", FROM_SOURCE, "--constraint", str(LOCK)]
+    return [python, "-m", "pip", "install", *flags, *requirements(part)]
 
 
 def program_specs(dev: bool, has_cuda: bool = False) -> list[str]:
@@ -58,6 +77,9 @@ def ensure(tools: Path, part: str, wanted: str, install: Callable[[], None]) -> 
     receipt = tools / f"{part}.installed"
     digest = hashlib.sha256(f"{tools}\n{wanted}".encode()).hexdigest()
     if receipt.exists() and receipt.read_text() == digest:
+        # bin/polyspot calls the installer while the lock is newer than a receipt.
+        if LOCK.stat().st_mtime_ns > receipt.stat().st_mtime_ns:
+            receipt.touch()
         return
     print(f"Installing {part} into {tools}", file=sys.stderr)
     receipt.unlink(missing_ok=True)
@@ -82,11 +104,12 @@ def install(tools: Path, asked: set[str]) -> None:
     """Bring `tools` up to date, with the extras that are asked for and those that are there."""
     borrowed = os.environ.get("POLYSPOT_PYTHON")
     python = borrowed or str(tools / "python/bin/python")
-    requirements = HERE / "requirements.txt"
 
-    def pip_install(locked: Path, *flags: str) -> None:
-        command = [python, "-m", "pip", "install", *flags, "-r", str(locked)]
-        run_logged(command, tools / f"{locked.stem}.log", lock.fileno())
+    def locked(part: str) -> str:
+        return "\n".join([*requirements(part), LOCK.read_text()])
+
+    def pip_install(part: str) -> None:
+        run_logged(pip_command(python, part), tools / f"{part}.log", lock.fileno())
 
     def install_packages() -> None:
         if importlib.util.find_spec("ensurepip") is None:
@@ -95,7 +118,18 @@ def install(tools: Path, asked: set[str]) -> None:
         for extra in extras:
             (tools / f"{extra}.installed").write_text("")
         venv.create(tools / "python", clear=True, symlinks=True, with_pip=True)
-        pip_install(requirements)
+        pip_install("packages")
+
+    def install_extra(extra: str) -> None:
+        """If this is killed, the next run finds no receipt and builds the environment again."""
+        receipt = tools / "packages.installed"
+        held = receipt.replace(receipt.with_suffix(".held"))
+        try:
+            pip_install(extra)
+        except UserError:
+            held.replace(receipt)
+            raise
+        held.replace(receipt)
 
     def install_programs() -> None:
         command = [python, "-m", "utils.setup.conda_forge", str(tools), *specs]
@@ -109,12 +143,9 @@ def install(tools: Path, asked: set[str]) -> None:
         if borrowed:
             borrow_python(tools, borrowed, asked)
         else:
-            ensure(tools, "packages", requirements.read_text(), install_packages)
+            ensure(tools, "packages", locked("packages"), install_packages)
             for extra in extras:
-                locked = HERE / EXTRAS[extra]
-                ensure(
-                    tools, extra, locked.read_text(), partial(pip_install, locked, "--no-deps", "--ignore-installed")
-                )
+                ensure(tools, extra, locked(extra), partial(install_extra, extra))
         ensure(tools, "programs", "\n".join(specs), install_programs)
 
 

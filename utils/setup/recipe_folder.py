@@ -9,7 +9,8 @@ from utils.errors import UserError
 from utils.files import ROOT
 
 # The wheel has the same, from pyproject.toml.
-TREE = ("LICENSE", "README.md", "bin", "cmd.sh", "conf", "docs", "egs", "local", "path.sh", "run.sh", "steps", "utils")
+FOLDERS = ("bin", "conf", "docs", "egs", "local", "steps", "utils")
+TREE = ("LICENSE", "README.md", "cmd.sh", "path.sh", "pyproject.toml", "run.sh", *FOLDERS)
 LEFT_OUT = ("__pycache__", "work")
 SETTINGS = ("KALDI_BUILD", "KALDI_ROOT", "POLYSPOT_TOOLS", "POLYSPOT_PYTHON")
 

@@ -23,7 +23,7 @@ class Axis:
     warp: Callable[[float], float] = float
 
     @classmethod
-    def around(cls, label: str, values: Iterable[float]) -> "Axis":
+    def around(cls, label: str, values: Iterable[float]) -> Axis:
         finite = [value for value in values if math.isfinite(value)] or [0.0]
         low, high = min(finite), max(finite)
         rough = (high - low or abs(high) or 1) / 5

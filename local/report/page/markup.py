@@ -2,11 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
-from typing import TypeVar
 
 VOID_TAGS = {"link", "meta"}
-
-T = TypeVar("T")
 
 
 class Html(str):
@@ -49,7 +46,7 @@ def tabs(panels: Mapping[str, Content]) -> Html:
     return tag("div.tabs", buttons, (tag("div.panel", tag("h3", name), panel) for name, panel in shown.items()))
 
 
-def spread(items: Sequence[T], count: int) -> list[T]:
+def spread[T](items: Sequence[T], count: int) -> list[T]:
     """At most `count` items, evenly spaced, so that a sample of a sorted list is as good and as bad as the whole."""
     count = min(count, len(items))
     return [items[(2 * index + 1) * len(items) // (2 * count)] for index in range(count)]

@@ -29,7 +29,7 @@ class Description:
         write_versioned(folder / "neural.json", NEURAL_FORMAT, asdict(self))
 
     @classmethod
-    def load(cls, folder: Path) -> "Description":
+    def load(cls, folder: Path) -> Description:
         if not (folder / "neural.json").is_file():
             raise UserError(f"{folder} is not a neural LM: make one with steps/lm/train_neural.py")
         content = read_versioned(folder / "neural.json", NEURAL_FORMAT)

@@ -40,7 +40,7 @@ class Network(nn.Module):
         (folder / "network.safetensors").write_bytes(save({name: w.cpu() for name, w in self.state_dict().items()}))
 
     @classmethod
-    def load(cls, folder: Path) -> "Network":
+    def load(cls, folder: Path) -> Network:
         weights = load_file(folder / "network.safetensors")
         pieces, width = weights["embedding.weight"].shape
         network = cls(pieces, width, sum(name.startswith("lstm.weight_ih") for name in weights))

@@ -16,6 +16,7 @@ from steps.chain.pytorch.lfmmi.numerator import Array, forward_backward
 from steps.chain.pytorch.lfmmi.reference import ReferenceKernel
 from steps.chain.pytorch.packing import Indices
 from steps.chain.task import KernelName
+lazy from steps.chain.pytorch.lfmmi.triton_kernel import TritonKernel
 
 Kernel = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 OUTPUT_LIMIT = 30.0
@@ -34,8 +35,6 @@ class Loss(NamedTuple):
 
 def make_kernel(name: KernelName, graph: Denominator, device: torch.device) -> Kernel:
     if name == "triton":
-        from steps.chain.pytorch.lfmmi.triton_kernel import TritonKernel
-
         return TritonKernel(graph, device)
     if name == "auto" and device.type == "cpu":
         return NumbaKernel(graph)
