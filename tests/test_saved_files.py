@@ -8,15 +8,15 @@ import pytest
 
 from local.corpora.table import read_source_table
 from local.corpora.transcripts import reduce_tags
-from local.kws.keywords import read_keywords
-from local.kws.nist import Excerpt, Lexeme
-from local.kws.reference import Reference
-from local.subwords.wordlists import word_on
+from local.search.nist.formats import Excerpt, Lexeme
+from local.search.nist.keywords import read_keywords
+from local.search.nist.reference import Reference
+from local.subwords.words.wordlists import word_on
 from steps.acoustics.settings import FeatureSettings
 from steps.decoding.error_counts import Aligned, read_alignments, write_alignments
 from steps.lexicon.dictionary import read_dictionary
-from steps.lm.cleaning import clean_sentences
-from steps.lm.word_list import read_word_list
+from steps.lm.sources.cleaning import clean_sentences
+from steps.lm.sources.word_list import read_word_list
 from utils.errors import UserError
 from utils.files import numbered_lines
 from utils.language import load_language, read_language

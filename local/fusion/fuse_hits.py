@@ -5,9 +5,9 @@ from typing import Annotated
 from utils.errors import UserError
 from utils.stamps import Reads
 from utils.step import Output, step
-lazy from local.fusion.hit_fusion import Fusion
-lazy from local.kws.keywords import read_keywords
-lazy from local.kws.nist import ECF_FILE, read_detections, read_ecf, scored_seconds, write_detections
+lazy from local.fusion.scores.power_mean import Fusion
+lazy from local.search.nist.formats import ECF_FILE, read_detections, read_ecf, scored_seconds, write_detections
+lazy from local.search.nist.keywords import read_keywords
 
 
 @step()

@@ -4,9 +4,9 @@ from typing import Literal
 
 from utils.offload import as_job
 from utils.step import Output, step
-lazy from local.fusion.hit_fusion import tune_fusion
-lazy from local.kws.nist import read_detections
-lazy from local.kws.reference import Reference
+lazy from local.fusion.scores.power_mean import tune_fusion
+lazy from local.search.nist.formats import read_detections
+lazy from local.search.nist.reference import Reference
 
 
 @step()

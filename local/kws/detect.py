@@ -2,14 +2,14 @@
 import time
 from pathlib import Path
 
-from local.kws.inputs import IndexFolder
+from local.search.inputs import IndexFolder
 from utils.offload import as_job
 from utils.step import Output, step
-lazy from local.kws.detector import LEXICON, Detector, decide
-lazy from local.kws.evidence import Archive
-lazy from local.kws.keywords import read_keywords
-lazy from local.kws.nist import write_detections
-lazy from local.kws.queries import report_unsearchable
+lazy from local.kws.classifier.candidates import Archive
+lazy from local.kws.classifier.detector import LEXICON, Detector, decide
+lazy from local.kws.matching.spellings import report_unsearchable
+lazy from local.search.nist.formats import write_detections
+lazy from local.search.nist.keywords import read_keywords
 lazy from steps.lexicon.pronouncer import load_pronouncer
 
 

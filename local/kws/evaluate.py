@@ -3,9 +3,9 @@ from pathlib import Path
 
 from utils.results import record
 from utils.step import Output, step
-lazy from local.kws.nist import read_detections
-lazy from local.kws.reference import Reference
-lazy from local.kws.twv import score_detections, write_det
+lazy from local.search.nist.formats import read_detections
+lazy from local.search.nist.reference import Reference
+lazy from local.search.nist.twv import score_detections, write_det
 lazy from utils.files import write_lines
 
 

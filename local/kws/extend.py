@@ -3,7 +3,7 @@ import fcntl
 from pathlib import Path
 
 from utils.cli import run_command
-lazy from local.kws.store import Index
+lazy from local.search.index.store import Index
 
 
 def extend(additions: list[Path], index: Path) -> None:

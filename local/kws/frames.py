@@ -2,7 +2,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from local.kws.inputs import TIME_TABLES
+from local.search.inputs import TIME_TABLES
 from steps.acoustics.settings import FRAME_SECONDS, require_same_features
 from steps.split import Split, Utterances
 from utils.datadir import FEATURES_MAKER
@@ -10,8 +10,8 @@ from utils.files import require_space
 from utils.jobs import Jobs, job_count, q
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
-lazy from local.kws.indexing import finish_frames
-lazy from local.kws.store import Batch, lay_out, save_arrays
+lazy from local.search.index.build import finish_frames
+lazy from local.search.index.store import Batch, lay_out, save_arrays
 
 # On less audio, starting PyTorch takes longer than the network.
 LEAST_SECONDS_PER_JOB = 1200
@@ -46,7 +46,9 @@ def frames(
     split = Split.write(Utterances.load(data), tmp, jobs, by_speaker=False)
     vectors = f"--speaker-vectors {q(speaker_vectors)}" if speaker_vectors else ""
     arguments = f"{q(model)} {split / 'feats.scp'} {q(batch.folder)} {shift} {keep} {split / 'part'}"
-    Jobs(cmd, out).run("frames", f"python -m local.kws.frames_job --output {output} {vectors} {arguments}", split.nj)
+    Jobs(cmd, out).run(
+        "frames", f"python -m local.search.frame_store --output {output} {vectors} {arguments}", split.nj
+    )
     finish_frames([Batch(part, shift) for part in split.files("part")], batch, model, output, out)
 
 

@@ -1,13 +1,13 @@
 #!/usr/bin/env python3
 from pathlib import Path
 
-from local.kws.inputs import TimedData
+from local.search.inputs import TimedData
 from steps.decoding.lattices import Decode, Weights
 from utils.jobs import Jobs, q
 from utils.step import LOCAL, Cmd, Output, say, scratch, step
-lazy from local.kws.indexing import TABLES, join_parts, write_tables
-lazy from local.kws.store import Batch, Index, lay_out, save_arrays
-lazy from local.subwords.inventory import Inventory
+lazy from local.search.index.build import TABLES, join_parts, write_tables
+lazy from local.search.index.store import Batch, Index, lay_out, save_arrays
+lazy from local.subwords.lexicon.inventory import Inventory
 
 
 @step()
@@ -37,7 +37,7 @@ def index(
     Jobs(cmd, out).run(
         "index",
         f"""{lattices.read()} | {Weights(lm_weight).apply()} | {lattices.align_words()} |
-          python -m local.kws.index_job {q(tmp)}/tables {q(batch.folder)} {shift} {q(tmp)}/part.$JOB""",
+          python -m local.search.index.lattice_job {q(tmp)}/tables {q(batch.folder)} {shift} {q(tmp)}/part.$JOB""",
         lattices.nj,
     )
     parts = [Batch(tmp / f"part.{job}", shift) for job in range(1, lattices.nj + 1)]

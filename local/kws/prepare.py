@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
-from local.kws.inputs import TIME_TABLES
+from local.search.inputs import TIME_TABLES
 from utils.errors import UserError
 from utils.results import record
 from utils.stamps import Reads
 from utils.step import LanguageCode, Output, step
-lazy from local.kws import nist, task
-lazy from local.kws.keywords import KWLIST_FILE, Keyword, KeywordList, read_keywords, write_kwlist
-lazy from local.kws.reference import Reference
-lazy from local.kws.twv import trial_count
+lazy from local.search.nist import formats as nist
+lazy from local.search.nist import from_data as task
+lazy from local.search.nist.keywords import KWLIST_FILE, Keyword, KeywordList, read_keywords, write_kwlist
+lazy from local.search.nist.reference import Reference
+lazy from local.search.nist.twv import trial_count
 lazy from utils.language import load_language
 
 Transcripts = Annotated[Path, Reads("text")]

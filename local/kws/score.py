@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 from pathlib import Path
 
-from local.kws.keywords import read_keywords
-from local.kws.nist import read_detections, read_ecf, read_rttm
-from local.kws.reference import Reference
-from local.kws.twv import score_detections, write_det
+from local.search.nist.formats import read_detections, read_ecf, read_rttm
+from local.search.nist.keywords import read_keywords
+from local.search.nist.reference import Reference
+from local.search.nist.twv import score_detections, write_det
 from utils.cli import run_command
 
 

@@ -1,16 +1,16 @@
 #!/usr/bin/env python3
 from pathlib import Path
 
-from local.kws.inputs import IndexFolder
+from local.search.inputs import IndexFolder
 from utils.errors import UserError
 from utils.offload import as_job
 from utils.step import LanguageCode, Output, say, step
-lazy from local.fusion.hits import HITS_FILE, by_query, write_hits
-lazy from local.kws.exact import search_exact
-lazy from local.kws.keywords import read_keywords
-lazy from local.kws.queries import Ways, report_unsearchable, spellings
-lazy from local.kws.store import Index
-lazy from local.subwords.inventory import Inventory
+lazy from local.kws.matching.exact import search_exact
+lazy from local.kws.matching.spellings import Ways, report_unsearchable, spellings
+lazy from local.search.hits import HITS_FILE, by_query, write_hits
+lazy from local.search.index.store import Index
+lazy from local.search.nist.keywords import read_keywords
+lazy from local.subwords.lexicon.inventory import Inventory
 lazy from steps.lexicon.pronouncer import load_pronouncer
 lazy from utils.language import load_language
 

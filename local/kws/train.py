@@ -3,14 +3,14 @@ import shutil
 from pathlib import Path
 from typing import Annotated
 
-from local.kws.inputs import IndexFolder
+from local.search.inputs import IndexFolder
 from utils.offload import as_job
 from utils.stamps import STAMPS, Reads
 from utils.step import Output, step
-lazy from local.kws.detector import LEXICON
-lazy from local.kws.evidence import Archive
-lazy from local.kws.nist import ECF_FILE, RTTM_FILE, read_ecf, read_rttm
-lazy from local.kws.training import train_detector
+lazy from local.kws.classifier.candidates import Archive
+lazy from local.kws.classifier.detector import LEXICON
+lazy from local.kws.classifier.fit import train_detector
+lazy from local.search.nist.formats import ECF_FILE, RTTM_FILE, read_ecf, read_rttm
 lazy from steps.lexicon.phone_set import PhoneSet
 lazy from steps.lexicon.pronouncer import load_pronouncer
 

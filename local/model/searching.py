@@ -6,18 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from local.fusion.hits import Hit
-from local.kws.detector import LEXICON, Detector
-from local.kws.evidence import Archive
-from local.kws.keywords import MAX_KEYWORD_CHARACTERS
+from local.kws.classifier.candidates import Archive
+from local.kws.classifier.detector import LEXICON, Detector
 from local.model.index_folder import FRAMES, POSTERIORS, AudioIndex
 from local.model.names import printable
+from local.search.hits import Hit
+from local.search.nist.keywords import MAX_KEYWORD_CHARACTERS
 from steps.lexicon.pronouncer import load_pronouncer
 from utils.errors import UserError
 from utils.stamps import AUDIO_SUFFIXES
 lazy from local.model.spoken_terms import clips_of, read_terms
-lazy from local.std.clips import Clip
-lazy from local.std.finder import TermFinder
+lazy from local.std.spoken.clips import Clip
+lazy from local.std.systems.finder import TermFinder
 
 COLUMNS = ("query", "recording", "start", "end", "score", "language")
 

@@ -10,8 +10,8 @@ from local.model.folder import Model
 from local.model.inputs import input_rate
 from local.model.pauses import split_at_pauses
 from local.model.recordings import Recording, Segment, SegmentAudio
-from local.std.clips import Clip
-from local.std.hearing import hear
+from local.std.spoken.clips import Clip
+from local.std.spoken.recognition import hear
 from steps.chain.infer import load_model
 from utils.audio import Samples, stream_audio
 from utils.errors import UserError

@@ -11,7 +11,7 @@ from utils.progress import format_duration
 from utils.stamps import Reads
 from utils.step import LanguageCode, Output, step
 from utils.words import NON_WORDS
-lazy from local.kws.keywords import read_keywords
+lazy from local.search.nist.keywords import read_keywords
 
 LEAST_MINUTES, LEAST_SENTENCES, LEAST_DEV_WORDS = 2, 20, 15
 USEFUL_MINUTES = 60

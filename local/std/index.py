@@ -2,14 +2,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from local.kws.inputs import TimedData
+from local.search.inputs import TimedData
 from utils.errors import UserError
 from utils.offload import as_job
 from utils.stamps import Reads
 from utils.step import Output, step
-lazy from local.std.state_index import StateIndex
-lazy from local.std.state_model import StateModel
-lazy from local.std.transcripts import best_paths, outside_transcripts, pronouncer_for
+lazy from local.std.units.state_distances import StateModel
+lazy from local.std.units.state_index import StateIndex
+lazy from local.std.units.transcripts import best_paths, outside_transcripts, pronouncer_for
 lazy from steps.decoding.lattices import Decode, Weights
 
 

@@ -7,8 +7,8 @@ from steps.decoding.search import require_same_tree
 from utils.datadir import FeatureData
 from utils.offload import as_job
 from utils.step import Output, step
-lazy from local.std.clips import write_clips
-lazy from local.std.hearing import hear
+lazy from local.std.spoken.clips import write_clips
+lazy from local.std.spoken.recognition import hear
 lazy from steps.chain.infer import load_model
 
 

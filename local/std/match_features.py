@@ -4,20 +4,20 @@ from typing import Annotated
 
 lazy import numpy as np
 
-from local.kws.inputs import IndexFolder
-from local.std.query_table import read_queries
-from local.std.systems import System
+from local.search.inputs import IndexFolder
+from local.std.scoring.query_table import read_queries
+from local.std.systems.published import System
 from utils.datadir import read_optional_table, read_table
 from utils.errors import UserError
 from utils.offload import as_job
 from utils.stamps import Reads
 from utils.step import Output, step
-lazy from local.kws.store import Index
-lazy from local.std.cdp import Floats
-lazy from local.std.collection import Collection
-lazy from local.std.dtw import cosine_vectors, subsequence_dtw
-lazy from local.std.outcome import Outcome, report
-lazy from local.std.truth import Truth
+lazy from local.search.index.store import Index
+lazy from local.std.matching.collection import Collection
+lazy from local.std.matching.continuous_dp import Floats
+lazy from local.std.matching.dtw import cosine_vectors, subsequence_dtw
+lazy from local.std.scoring.outcome import Outcome, report
+lazy from local.std.scoring.relevance import Truth
 lazy from steps.chain.matrices import read_matrix
 lazy from steps.chain.network import SUBSAMPLING
 

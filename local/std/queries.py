@@ -3,10 +3,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
-from local.kws.task import long_words, sorted_sample
-from local.std.cutting import ClipCutter, Source
-from local.std.query_table import PRACTICE, Query, write_queries
-from local.std.training_audio import plainest_copies
+from local.search.nist.from_data import long_words, sorted_sample
+from local.std.scoring.query_table import PRACTICE, Query, write_queries
+from local.std.spoken.cutting import ClipCutter, Source
+from local.std.units.training_audio import plainest_copies
 from steps.decoding.hypotheses import read_tokens
 from steps.gmm.ctm import timed_words
 from utils.ctm import TimedWord
@@ -16,7 +16,7 @@ from utils.files import write_lines
 from utils.jobs import Jobs
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, LanguageCode, Output, scratch, step
-lazy from local.kws.keywords import read_keywords
+lazy from local.search.nist.keywords import read_keywords
 lazy from utils.language import load_language
 
 Speech = Annotated[Path, Reads(*AUDIO_TABLES, "text", "utt2dur")]

@@ -3,9 +3,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from local.kws.inputs import IndexFolder
-from local.std.query_table import read_queries
-from local.std.systems import SYSTEMS, TABLE_SYSTEMS, TYPED, System
+from local.search.inputs import IndexFolder
+from local.std.scoring.query_table import read_queries
+from local.std.systems.published import SYSTEMS, TABLE_SYSTEMS, TYPED, System
 from utils.datadir import read_optional_table
 from utils.errors import UserError
 from utils.files import write_lines
@@ -13,16 +13,16 @@ from utils.offload import as_job
 from utils.progress import Progress
 from utils.stamps import Reads
 from utils.step import Output, say, step
-lazy from local.kws.evidence import Archive
-lazy from local.std.clips import StoredClips
-lazy from local.std.finder import TermFinder
-lazy from local.std.outcome import Outcome, report
-lazy from local.std.outside import first_and_selected, read_nbest
-lazy from local.std.published import run_systems
-lazy from local.std.ranking import SCORED_DEPTH
-lazy from local.std.readings import numbered, typed_phones
-lazy from local.std.state_index import StateIndex
-lazy from local.std.truth import Truth
+lazy from local.kws.classifier.candidates import Archive
+lazy from local.std.matching.integration_and_hrc import SCORED_DEPTH
+lazy from local.std.scoring.outcome import Outcome, report
+lazy from local.std.scoring.relevance import Truth
+lazy from local.std.spoken.clips import StoredClips
+lazy from local.std.spoken.hypotheses import numbered, typed_phones
+lazy from local.std.spoken.outside_nbest import first_and_selected, read_nbest
+lazy from local.std.systems.finder import TermFinder
+lazy from local.std.systems.runner import run_systems
+lazy from local.std.units.state_index import StateIndex
 
 
 @step()
@@ -53,7 +53,7 @@ def search(
     indexes: the set's keyword indexes, as the detector takes them
     frames: the set's network outputs, from local/kws/frames.py
     posteriors: the same with --output output-xent
-    transcripts: from local/std/index.py, in folders named as in local/std/systems.py
+    transcripts: from local/std/index.py, in folders named as in local/std/systems/published.py
     clips: the spoken queries, from local/std/listen.py
     nbest: an outside recogniser's candidates for them: lines of a clip's id and its words, the best first
     tables: also run the rows of the paper's tables

@@ -2,7 +2,7 @@
 from pathlib import Path
 
 from utils.step import Output, step
-lazy from local.std.state_model import StateModel
+lazy from local.std.units.state_distances import StateModel
 
 
 @step()

@@ -6,12 +6,12 @@ from typing import Literal
 
 lazy import numpy as np
 
-from local.std.training_audio import plainest_copies
+from local.std.units.training_audio import plainest_copies
 from steps.gmm import frontend
 from steps.gmm.estimation import Estimation, hours_of, training_sample
 from steps.lang.lang import lang as make_lang
 from steps.lang.symbols import read_symbols, write_symbols
-from steps.lm.source import write_sentences
+from steps.lm.sources.folder import write_sentences
 from steps.lm.train import train_lm
 from steps.split import Split, Utterances, read_job_count
 from utils.datadir import WholeData, read_table, write_table
@@ -19,9 +19,9 @@ from utils.files import write_lines
 from utils.jobs import Jobs, only_listed, q
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 from utils.words import CONTINUES
-lazy from local.kws.indexing import speech_phones
-lazy from local.std import subphones
-lazy from local.std.transcripts import read_timed_phones, timed_phones
+lazy from local.search.index.build import speech_phones
+lazy from local.std.units import demiphones_and_sps as subphones
+lazy from local.std.units.transcripts import read_timed_phones, timed_phones
 
 SAMPLE_HOURS = 1.8
 ITERATIONS, REALIGN_AT = 12, {7}

@@ -2,20 +2,20 @@
 from pathlib import Path
 from typing import Annotated
 
-from local.kws.inputs import IndexFolder
-from local.std.query_table import PRACTICE, read_queries
+from local.search.inputs import IndexFolder
+from local.std.scoring.query_table import PRACTICE, read_queries
 from utils.datadir import read_optional_table
 from utils.offload import as_job
 from utils.stamps import Reads
 from utils.step import Output, step
-lazy from local.kws.evidence import Archive
-lazy from local.std.clips import StoredClips
-lazy from local.std.finder import TermFinder
-lazy from local.std.ranker import Ranker
-lazy from local.std.state_model import StateModel
-lazy from local.std.truth import Truth
-lazy from local.std.tuning import Example, tune_weighing, tune_word_share
-lazy from local.std.vocabulary import Vocabulary
+lazy from local.kws.classifier.candidates import Archive
+lazy from local.std.scoring.relevance import Truth
+lazy from local.std.spoken.clips import StoredClips
+lazy from local.std.spoken.vocabulary import Vocabulary
+lazy from local.std.systems.finder import TermFinder
+lazy from local.std.systems.fit import Example, tune_weighing, tune_word_share
+lazy from local.std.systems.ranker import Ranker
+lazy from local.std.units.state_distances import StateModel
 
 
 @step()

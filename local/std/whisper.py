@@ -1,14 +1,14 @@
 #!/usr/bin/env python3
 from pathlib import Path
 
-from local.std.query_table import read_queries
+from local.std.scoring.query_table import read_queries
 from steps.encoder.folder import ENCODER_RATE, PretrainedModel
 from utils.datadir import AudioData
 from utils.files import write_lines
 from utils.offload import as_job
 from utils.progress import Progress
 from utils.step import Output, step
-lazy from local.std.whisper_model import Whisper
+lazy from local.std.spoken.whisper_nbest import Whisper
 lazy from utils.audio import utterance_audio
 
 

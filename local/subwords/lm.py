@@ -2,13 +2,13 @@
 from itertools import chain, islice
 from pathlib import Path
 
-from steps.lm.source import GAP, Source, held_out_sentences, write_sentences
+from steps.lm.sources.folder import GAP, Source, held_out_sentences, write_sentences
 from steps.lm.to_units import to_units
 from steps.lm.train import train_lm
 from utils.files import write_lines
 from utils.offload import as_job
 from utils.step import Output, scratch, step
-lazy from local.subwords.inventory import Inventory
+lazy from local.subwords.lexicon.inventory import Inventory
 
 # Of each source's words, commonest first. The rest are very rare, and pronouncing millions would take long.
 MAX_WORDS = 500_000

@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 from pathlib import Path
 
-from local.subwords.segmenter import language_of, load_segmenter
+from local.subwords.segmenters.folder import language_of, load_segmenter
 from utils.cli import run_command
-lazy from local.subwords.accuracy import measure
-lazy from local.subwords.wordlists import read_analyses, read_candidates, segment_as_typed
+lazy from local.subwords.segmenters.accuracy import measure
+lazy from local.subwords.words.wordlists import read_analyses, read_candidates, segment_as_typed
 
 
 def score(model_dir: Path, gold: Path, *, candidates: Path | None = None) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from local.subwords.segmenter import language_of, load_segmenter
+from local.subwords.segmenters.folder import language_of, load_segmenter
 from utils.cli import run_command
 from utils.errors import UserError
 from utils.files import numbered_lines
-lazy from local.subwords.wordlists import read_candidates, segment_as_typed, word_on
+lazy from local.subwords.words.wordlists import read_candidates, segment_as_typed, word_on
 
 WORDS_AT_ONCE = 20_000
 INPUT = "standard input"

@@ -3,17 +3,17 @@ import math
 from itertools import islice
 from pathlib import Path
 
-from local.subwords.segmenter import DICTIONARY, PHONETIC, SUPERVISED, Method, copy_model, write_settings
+from local.subwords.segmenters.folder import DICTIONARY, PHONETIC, SUPERVISED, Method, copy_model, write_settings
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.language import load_language
 from utils.offload import as_job
 from utils.step import LanguageCode, Output, say, scratch, step
-lazy from local.subwords import unsupervised
-lazy from local.subwords.sounds import Sounds
-lazy from local.subwords.supervised import train_supervised
-lazy from local.subwords.syllables import learn_syllables
-lazy from local.subwords.wordlists import (
+lazy from local.subwords.segmenters import unsupervised
+lazy from local.subwords.segmenters.supervised import train_supervised
+lazy from local.subwords.segmenters.syllables import learn_syllables
+lazy from local.subwords.words.pronunciations import Sounds
+lazy from local.subwords.words.wordlists import (
     gold_morph_length,
     normalise_analyses,
     read_analyses,

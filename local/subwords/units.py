@@ -1,16 +1,23 @@
 #!/usr/bin/env python3
 from pathlib import Path
 
-from local.subwords.segmenter import DICTIONARY, PHONETIC, copy_model, language_of, load_segmenter, read_settings
+from local.subwords.segmenters.folder import (
+    DICTIONARY,
+    PHONETIC,
+    copy_model,
+    language_of,
+    load_segmenter,
+    read_settings,
+)
 from utils.datadir import write_table
 from utils.errors import UserError
 from utils.files import write_lines, write_versioned
 from utils.offload import as_job
 from utils.step import Output, step
-lazy from local.subwords.inventory import INVENTORY_FILE, INVENTORY_FORMAT, SEGMENTER
-lazy from local.subwords.sounds import Sounds
-lazy from local.subwords.unit_lexicon import can_say, collect_units
-lazy from local.subwords.wordlists import read_counts
+lazy from local.subwords.lexicon.inventory import INVENTORY_FILE, INVENTORY_FORMAT, SEGMENTER
+lazy from local.subwords.lexicon.morph_pronunciations import can_say, collect_units
+lazy from local.subwords.words.pronunciations import Sounds
+lazy from local.subwords.words.wordlists import read_counts
 
 
 @step()

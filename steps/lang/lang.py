@@ -17,7 +17,7 @@ from steps.lang.symbols import (
     read_phones,
     write_symbols,
 )
-from steps.lm.one_language import one_language_arcs
+from steps.lm.ngram.one_language import one_language_arcs
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import write_lines

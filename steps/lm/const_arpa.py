@@ -22,7 +22,7 @@ def const_arpa(lang: Annotated[Path, Reads("words.txt")], lm: Path, out: Output,
     """
     numbers, arpa = read_symbols(lang / "words.txt"), q(scratch() / "numbered.arpa.gz")
     symbols = f"--bos-symbol={numbers['<s>']} --eos-symbol={numbers['</s>']} --unk-symbol={numbers[UNKNOWN]}"
-    script = f"""python -m steps.lm.numbered_arpa {q(lang)}/words.txt {q(lm)} {arpa}
+    script = f"""python -m steps.lm.ngram.numbered_arpa {q(lang)}/words.txt {q(lm)} {arpa}
         gunzip -c {arpa} | arpa-to-const-arpa {symbols} - {q(out)}/G.carpa"""
     Jobs(cmd, out).run("compile", script, mem="8G")
     shutil.copyfile(lang / "words.txt", out / "words.txt")

@@ -4,12 +4,12 @@
 from collections import Counter
 from pathlib import Path
 
-from steps.lm.source import held_out_sentences
+from steps.lm.sources.folder import held_out_sentences
 from utils.offload import as_job
 from utils.results import record
 from utils.step import Output, step
-lazy from steps.lm.folder import LanguageModel
-lazy from steps.lm.model import ABSENT, encode
+lazy from steps.lm.ngram.folder import LanguageModel
+lazy from steps.lm.ngram.model import ABSENT, encode
 
 
 @step()

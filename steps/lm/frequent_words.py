@@ -6,10 +6,10 @@ from itertools import islice
 
 lazy import wordfreq
 
-from steps.lm.source import summarise, write_word_list
+from steps.lm.sources.folder import summarise, write_word_list
 from utils.errors import UserError
 from utils.step import LanguageCode, Output, step
-lazy from steps.lm.cleaning import clean_counts
+lazy from steps.lm.sources.cleaning import clean_counts
 lazy from utils.language import load_language
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from utils.errors import UserError
 from utils.offload import as_job
 from utils.step import Output, step
-lazy from steps.lm.arpa_reader import read_arpa
-lazy from steps.lm.folder import LanguageModel
+lazy from steps.lm.ngram.arpa_reader import read_arpa
+lazy from steps.lm.ngram.folder import LanguageModel
 
 
 @step()

@@ -7,8 +7,8 @@ from utils.errors import UserError
 from utils.offload import as_job
 from utils.step import Output, step
 from utils.words import pair_with_languages
-lazy from steps.lm.folder import LanguageModel
-lazy from steps.lm.pooling import shrink, side_by_side
+lazy from steps.lm.ngram.folder import LanguageModel
+lazy from steps.lm.ngram.multilingual import shrink, side_by_side
 
 
 @step()

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from steps.lm.source import summarise, without_duplicates, write_sentences, write_word_list
+from steps.lm.sources.folder import summarise, without_duplicates, write_sentences, write_word_list
 from utils.errors import UserError
 from utils.files import numbered_lines
 from utils.offload import as_job
 from utils.progress import Progress
 from utils.step import LanguageCode, Output, step
-lazy from steps.lm.cleaning import clean_counts, clean_sentences, clean_transcripts
-lazy from steps.lm.wikipedia import dump_paragraphs
-lazy from steps.lm.word_list import read_word_list
+lazy from steps.lm.sources.cleaning import clean_counts, clean_sentences, clean_transcripts
+lazy from steps.lm.sources.wikipedia import dump_paragraphs
+lazy from steps.lm.sources.word_list import read_word_list
 lazy from utils.language import load_language
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from steps.lm.source import GAP, WORDS_PER_SENTENCE, Source, summarise, write_sentences
+from steps.lm.sources.folder import GAP, WORDS_PER_SENTENCE, Source, summarise, write_sentences
 from utils.errors import UserError
 from utils.files import numbered_lines
 from utils.offload import as_job

@@ -3,15 +3,15 @@
 
 from pathlib import Path
 
-from steps.lm.source import RESERVED_WORDS, Source, held_out_sentences
+from steps.lm.sources.folder import RESERVED_WORDS, Source, held_out_sentences
 from utils.errors import UserError
 from utils.files import numbered_lines
 from utils.offload import as_job
 from utils.step import Output, step
-lazy from steps.lm.estimation import estimate
-lazy from steps.lm.folder import LanguageModel
-lazy from steps.lm.model import encode
-lazy from steps.lm.vocabulary import choose_vocabulary
+lazy from steps.lm.ngram.estimation import estimate
+lazy from steps.lm.ngram.folder import LanguageModel
+lazy from steps.lm.ngram.model import encode
+lazy from steps.lm.ngram.vocabulary import choose_vocabulary
 
 
 @step()

@@ -8,15 +8,15 @@ rare. Each set is searched once, and its raw hits are copied; the decisions are 
 from pathlib import Path
 from statistics import fmean
 
-from local.fusion.hit_fusion import Fusion
-from local.fusion.hits import read_hits
-from local.kws.detector import LEXICON, Detector, decide
-from local.kws.evidence import Archive
-from local.kws.keywords import KeywordList, read_keywords, write_kwlist
-from local.kws.nist import ECF_FILE, RTTM_FILE, Detections, read_ecf, read_rttm
-from local.kws.reference import Reference
+from local.fusion.scores.power_mean import Fusion
+from local.kws.classifier.candidates import Archive
+from local.kws.classifier.detector import LEXICON, Detector, decide
 from local.kws.search import search
-from local.kws.twv import score_detections
+from local.search.hits import read_hits
+from local.search.nist.formats import ECF_FILE, RTTM_FILE, Detections, read_ecf, read_rttm
+from local.search.nist.keywords import KeywordList, read_keywords, write_kwlist
+from local.search.nist.reference import Reference
+from local.search.nist.twv import score_detections
 from steps.lexicon.pronouncer import load_pronouncer
 from utils.cli import run_command
 

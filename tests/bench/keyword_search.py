@@ -22,11 +22,11 @@ from typing import NamedTuple
 import numpy as np
 
 from local.kws.index import index
-from local.kws.keywords import read_keywords
-from local.kws.network import concatenate
 from local.kws.prepare import prepare
-from local.kws.store import Index, network_arrays, save_arrays
 from local.kws.train import train
+from local.search.index.confusion_network import concatenate
+from local.search.index.store import Index, network_arrays, save_arrays
+from local.search.nist.keywords import read_keywords
 from steps.decoding.lattices import Weights
 from steps.lang.symbols import read_symbols
 from tests.bench.comparison import Comparison

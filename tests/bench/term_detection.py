@@ -13,17 +13,17 @@ from pathlib import Path
 
 import numpy as np
 
-from local.kws.store import Batch, Index, lay_out, save_arrays
-from local.std.cdp import Sequences, state_cdp
-from local.std.collection import Collection
-from local.std.posteriors import Posteriors
-from local.std.published import run_systems
-from local.std.ranking import nearest
-from local.std.state_index import SHIFT, StateIndex
-from local.std.state_model import StateModel
-from local.std.subphones import ABSENT
-from local.std.systems import BOTH, SYSTEMS, TYPED
-from local.std.transcripts import Transcript
+from local.search.index.store import Batch, Index, lay_out, save_arrays
+from local.std.matching.collection import Collection
+from local.std.matching.continuous_dp import Sequences, state_cdp
+from local.std.matching.dnn_rescoring import Posteriors
+from local.std.matching.integration_and_hrc import nearest
+from local.std.systems.published import BOTH, SYSTEMS, TYPED
+from local.std.systems.runner import run_systems
+from local.std.units.demiphones_and_sps import ABSENT
+from local.std.units.state_distances import StateModel
+from local.std.units.state_index import SHIFT, StateIndex
+from local.std.units.transcripts import Transcript
 from tests.bench.comparison import Comparison
 from utils.datadir import write_table
 

@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from local.fusion.hits import read_hits
-from local.kws.nist import read_detections
-from local.kws.reference import Reference
+from local.search.hits import read_hits
+from local.search.nist.formats import read_detections
+from local.search.nist.reference import Reference
 from tests.recipes.running import Recipe
 from tests.synthetic.babel import make_babel
 from tests.synthetic.words import WORDS

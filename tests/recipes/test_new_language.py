@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from local.corpora.table import read_source_table
-from local.kws.keywords import read_keywords
+from local.search.nist.keywords import read_keywords
 from steps.chain.kaldi_model import read_arrays
 from steps.lang.symbols import NON_SPEECH_PHONES, read_lexicon, read_phones
 from tests.recipes.running import Recipe

@@ -3,9 +3,9 @@ from lxml import etree
 
 from local.corpora.table import write_source_table
 from local.corpora.utterance import Utterance
-from local.fusion.hits import by_query, read_hits
-from local.std.state_index import StateIndex
-from local.std.systems import TABLE_SYSTEMS
+from local.search.hits import by_query, read_hits
+from local.std.systems.published import TABLE_SYSTEMS
+from local.std.units.state_index import StateIndex
 from tests.recipes.running import Recipe
 from tests.synthetic.ntcir import RATE, make_ntcir
 from tests.synthetic.speech import speak, write_audio

@@ -5,15 +5,15 @@ import subprocess
 import numpy as np
 import pytest
 
-from local.fusion.hits import by_query, read_hits
-from local.kws.evidence import Archive
-from local.std import hearing
-from local.std.clips import Clip, StoredClips
-from local.std.finder import TermFinder
-from local.std.query_table import read_queries
-from local.std.subphones import in_context
-from local.std.systems import SYSTEMS
-from local.std.transcripts import Transcript, read_timed_phones
+from local.kws.classifier.candidates import Archive
+from local.search.hits import by_query, read_hits
+from local.std.scoring.query_table import read_queries
+from local.std.spoken import recognition as hearing
+from local.std.spoken.clips import Clip, StoredClips
+from local.std.systems.finder import TermFinder
+from local.std.systems.published import SYSTEMS
+from local.std.units.demiphones_and_sps import in_context
+from local.std.units.transcripts import Transcript, read_timed_phones
 from steps.chain.infer import load_model
 from steps.gmm.parameters import read_pdf_table
 from steps.lang.symbols import read_phones

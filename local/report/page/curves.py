@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from local.fusion.hits import THRESHOLD
 from local.report.page.charts import COLOURS, Axis, Line, Point, chart, normal_deviate
 from local.report.page.figures import Figures
 from local.report.page.markup import Content, Html, note, spread, table, tag
+from local.search.hits import THRESHOLD
 
 MOST_POINTS = 300
 # A curve bends most at its start, so each row that is kept lies this much further down its file.

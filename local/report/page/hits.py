@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from local.fusion.hits import Hit
-from local.kws.keywords import read_keywords
-from local.kws.nist import RTTM_FILE, Lexeme, read_rttm
 from local.report.page.clips import Excerpt, Recordings
 from local.report.page.figures import Figures
 from local.report.page.markup import Content, Html, note, spread, tag
+from local.search.hits import Hit
+from local.search.nist.formats import RTTM_FILE, Lexeme, read_rttm
+from local.search.nist.keywords import read_keywords
 from utils.files import numbered_lines
 
 HITS = 16

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import sentencepiece
 
-from steps.lm.source import GAP
+from steps.lm.sources.folder import GAP
 from utils.words import NON_WORDS
 
 # The piece for what can't be spelled (a gap, a noise), and the one between sentences.

@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 
 from steps.decoding.lattices import Decode, Weights
-from steps.lm.folder import LanguageModel
-from steps.lm.model import ABSENT, Floats
 from steps.lm.neural.description import Description
 from steps.lm.neural.expansion import END, History, Lattice, parse_lattices, rescore_lattices
 from steps.lm.neural.network import Network
 from steps.lm.neural.pieces import BOUNDARY, UNSPELLED, Pieces
+from steps.lm.ngram.folder import LanguageModel
+from steps.lm.ngram.model import ABSENT, Floats
 from utils.cli import run_command
 
 START = "<s>"

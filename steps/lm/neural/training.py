@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from steps.lm.folder import LanguageModel
-from steps.lm.mixture import fit_weights
-from steps.lm.model import ABSENT, BOS, UNK, Floats, Mask, encode, is_predicted
 from steps.lm.neural.description import Description
 from steps.lm.neural.network import Network
 from steps.lm.neural.pieces import Pieces, learn_pieces
-from steps.lm.source import WORDS_PER_SENTENCE, Source, held_out_sentences
+from steps.lm.ngram.folder import LanguageModel
+from steps.lm.ngram.interpolation import fit_weights
+from steps.lm.ngram.model import ABSENT, BOS, UNK, Floats, Mask, encode, is_predicted
+from steps.lm.sources.folder import WORDS_PER_SENTENCE, Source, held_out_sentences
 from utils.cli import run_command
 from utils.progress import Progress
 from utils.step import say

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from local.fusion.hit_fusion import Fusion, merge, tune_fusion
-from local.fusion.hits import Hit
-from local.fusion.normalise import expected_value, keyword_specific, sum_to_one
-from local.kws.keywords import Keyword, KeywordList
-from local.kws.nist import Detections, Excerpt, Lexeme
-from local.kws.reference import Reference
-from local.kws.twv import score_detections
+from local.fusion.scores.normalisation import expected_value, keyword_specific, sum_to_one
+from local.fusion.scores.power_mean import Fusion, merge, tune_fusion
+from local.search.hits import Hit
+from local.search.nist.formats import Detections, Excerpt, Lexeme
+from local.search.nist.keywords import Keyword, KeywordList
+from local.search.nist.reference import Reference
+from local.search.nist.twv import score_detections
 
 CHANCES = st.lists(st.floats(0.001, 0.999), min_size=1, max_size=5).map(np.array)
 

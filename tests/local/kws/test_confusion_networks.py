@@ -5,11 +5,11 @@ import subprocess
 import numpy as np
 import pytest
 
-from local.kws.confusion_network import confusion_network
-from local.kws.lattice import Arcs, read_lattices
-from local.kws.network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE
-from local.kws.store import Index
-from local.kws.track import PDF_HIGH, PDF_LOW
+from local.search.index.confusion_network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE
+from local.search.index.lattice_alignment import confusion_network
+from local.search.index.lattice_reader import Arcs, read_lattices
+from local.search.index.one_best import PDF_HIGH, PDF_LOW
+from local.search.index.store import Index
 from steps.decoding.edit_distance import edit_distance
 from steps.decoding.lattices import Weights
 from steps.gmm.parameters import read_pdf_table
@@ -102,7 +102,7 @@ def test_the_tree_gives_each_phone_in_context_its_pdfs(toy):
 def test_lattices_may_span_blocks_and_may_not_be_cut(toy, monkeypatch):
     content = archive(toy.test.decodes["phone"])
     whole = [(key, lattice.arcs.posterior.tolist()) for key, lattice in read_lattices(io.BytesIO(content))]
-    monkeypatch.setattr("local.kws.lattice.BLOCK_BYTES", 101)
+    monkeypatch.setattr("local.search.index.lattice_reader.BLOCK_BYTES", 101)
     assert [(key, lattice.arcs.posterior.tolist()) for key, lattice in read_lattices(io.BytesIO(content))] == whole
     with pytest.raises(UserError, match=re.escape(f"{whole[-1][0]} is cut short")):
         list(read_lattices(io.BytesIO(content[:-9])))

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from local.kws.exact import find_exact
-from local.kws.fuzzy import MAX_COST_PER_PHONE, MIN_LIKELIHOOD_RATIO, Confusions, find_fuzzy, score_spans
-from local.kws.matches import make_patterns
-from local.kws.network import Network, pack_entries
+from local.kws.matching.exact import find_exact
+from local.kws.matching.fuzzy import MAX_COST_PER_PHONE, MIN_LIKELIHOOD_RATIO, Confusions, find_fuzzy, score_spans
+from local.kws.matching.matches import make_patterns
+from local.search.index.confusion_network import Network, pack_entries
 
 GAP = 17
 SYMBOLS = st.integers(1, 3)

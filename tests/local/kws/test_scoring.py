@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 
-from local.fusion.hits import Hit, read_hits
-from local.kws.keywords import Keyword, KeywordList, read_keywords, write_kwlist
-from local.kws.nist import (
+from local.search.hits import Hit, read_hits
+from local.search.nist.formats import (
     Detections,
     Excerpt,
     Lexeme,
@@ -19,8 +18,9 @@ from local.kws.nist import (
     write_detections,
     write_ecf,
 )  # fmt: skip
-from local.kws.reference import Reference
-from local.kws.twv import hit_values, score_detections
+from local.search.nist.keywords import Keyword, KeywordList, read_keywords, write_kwlist
+from local.search.nist.reference import Reference
+from local.search.nist.twv import hit_values, score_detections
 from utils.errors import UserError
 from utils.files import ROOT
 

@@ -6,19 +6,19 @@ from itertools import pairwise
 
 import pytest
 
-from local.fusion.hits import THRESHOLD, read_hits
+from local.kws.classifier.candidates import Archive
+from local.kws.classifier.detector import decide
+from local.kws.classifier.fit import phone_confusions
 from local.kws.detect import detect
-from local.kws.detector import decide
 from local.kws.evaluate import evaluate
-from local.kws.evidence import Archive
 from local.kws.extend import extend
 from local.kws.index import index
-from local.kws.keywords import read_keywords
-from local.kws.nist import read_ecf, read_rttm, write_ecf, write_rttm
 from local.kws.prepare import prepare
 from local.kws.search import search
 from local.kws.train import train
-from local.kws.training import phone_confusions
+from local.search.hits import THRESHOLD, read_hits
+from local.search.nist.formats import read_ecf, read_rttm, write_ecf, write_rttm
+from local.search.nist.keywords import read_keywords
 from steps.lexicon.pronouncer import load_pronouncer
 from tests.bench.audio_length import at_each_length, chances, heard
 from tests.local.kws.toy_speech import LANG, SEGMENT_OFFSET
@@ -92,14 +92,14 @@ def test_the_threshold_holds_on_shorter_and_longer_audio(toy, detector):
 
 def test_hits_do_not_depend_on_how_many_frames_are_in_memory(toy, detector, tmp_path, monkeypatch):
     whole = detections(toy, detector, toy.test.task, tmp_path / "whole")
-    monkeypatch.setattr("local.kws.splice.FRAMES_IN_MEMORY", 500)
+    monkeypatch.setattr("local.kws.classifier.acoustic_rescoring.FRAMES_IN_MEMORY", 500)
     assert detections(toy, detector, toy.test.task, tmp_path / "pieces") == whole
 
 
 def test_confusions_are_learnt_as_well_from_pieces_of_utterances(toy, monkeypatch):
     archive, words = Archive([toy.dev.indexes["phone"]], None), read_rttm(toy.dev.task / "rttm")
     (whole,) = phone_confusions(archive, words, load_pronouncer(toy.speech.lexicon))
-    monkeypatch.setattr("local.kws.confusions.WORDS_PER_PIECE", 2)
+    monkeypatch.setattr("local.kws.matching.phone_confusions.WORDS_PER_PIECE", 2)
     (pieces,) = phone_confusions(archive, words, load_pronouncer(toy.speech.lexicon))
     assert pieces.prior == pytest.approx(whole.prior)
     assert pieces.said == pytest.approx(whole.said, abs=0.05)

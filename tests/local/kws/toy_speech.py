@@ -10,16 +10,16 @@ from pathlib import Path
 import kaldi_native_io
 import numpy as np
 
-from local.kws.frames_job import store_outputs
-from local.kws.indexing import finish_frames
-from local.kws.store import Batch, lay_out, save_arrays
+from local.search.frame_store import store_outputs
+from local.search.index.build import finish_frames
+from local.search.index.store import Batch, lay_out, save_arrays
 from steps.decoding.lattices import CHAIN_ACOUSTIC_FACTOR, Decode
 from steps.graph import graph
 from steps.lang.lang import lang
 from steps.lang.symbols import write_symbols
 from steps.lang.topology import chain_topology
 from steps.lexicon.words import words as make_lexicon
-from steps.lm.source import write_sentences
+from steps.lm.sources.folder import write_sentences
 from steps.lm.train import train_lm
 from utils.ctm import TimedWord, write_ctm
 from utils.datadir import write_table, write_tables

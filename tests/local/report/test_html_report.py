@@ -10,13 +10,13 @@ import pytest
 import soundfile
 from lxml import html
 
-from local.fusion.hits import Hit
-from local.kws.keywords import Keyword, KeywordList, write_kwlist
-from local.kws.nist import Lexeme, write_rttm
 from local.report.html_report import html_report
 from local.report.page.charts import BOTTOM, LEFT, RIGHT, TOP, Axis
 from local.report.page.curves import read_det
 from local.report.results import results
+from local.search.hits import Hit
+from local.search.nist.formats import Lexeme, write_rttm
+from local.search.nist.keywords import Keyword, KeywordList, write_kwlist
 from steps.decoding.error_counts import Aligned, write_alignments
 from tests.local.report.browser import chromium
 from utils.datadir import write_table

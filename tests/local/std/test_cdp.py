@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from local.std import cdp
-from local.std.cdp import Sequences, edit_cdp, state_cdp
-from local.std.state_model import bhattacharyya
+from local.std.matching import continuous_dp as cdp
+from local.std.matching.continuous_dp import Sequences, edit_cdp, state_cdp
+from local.std.units.state_distances import bhattacharyya
 from steps.gmm.parameters import Mixtures
 
 STATES = 6

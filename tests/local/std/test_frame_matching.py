@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
-from local.kws.frames_job import store_outputs
-from local.kws.store import Batch, Index, join_frame_arrays, lay_out, save_arrays
-from local.std.collection import Collection
-from local.std.dtw import LEAST_SIMILARITY, cosine_vectors, subsequence_dtw
-from local.std.isolated import FILLER_COST, Candidates
-from local.std.posteriors import Posteriors
+from local.search.frame_store import store_outputs
+from local.search.index.store import Batch, Index, join_frame_arrays, lay_out, save_arrays
+from local.std.matching.collection import Collection
+from local.std.matching.dnn_rescoring import Posteriors
+from local.std.matching.dtw import LEAST_SIMILARITY, cosine_vectors, subsequence_dtw
+from local.std.spoken.isolated_word import FILLER_COST, Candidates
 from utils.datadir import write_table
 
 PHONES, SHIFT = 4, 0.03
@@ -83,7 +83,7 @@ def test_a_slower_spoken_query_with_silence_around_it_is_found(posteriors):
 def test_dtw_does_not_depend_on_how_many_frames_a_run_has(posteriors, monkeypatch):
     clip = saying([2, 1, 2, 3], np.random.default_rng(1))
     whole = posteriors.match_frames(clip, np.arange(4))
-    monkeypatch.setattr("local.std.dtw.FRAMES_PER_RUN", 20)
+    monkeypatch.setattr("local.std.matching.dtw.FRAMES_PER_RUN", 20)
     assert np.array_equal(posteriors.match_frames(clip, np.arange(4)), whole)
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from local.std.outside import read_nbest
-from local.std.query_table import Query, write_queries
-from local.std.transcripts import outside_transcripts
+from local.std.scoring.query_table import Query, write_queries
+from local.std.spoken.outside_nbest import read_nbest
+from local.std.units.transcripts import outside_transcripts
 from steps.lexicon.pronouncer import Pronouncer
 from utils.datadir import write_tables
 from utils.errors import UserError

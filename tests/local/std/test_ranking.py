@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
-from local.std.cdp import Matches
-from local.std.measures import RECALLS, Judged, maximum_f, precision_curve
-from local.std.query_table import Concordance
-from local.std.ranking import integrate, nearest, rerank, rescore
-from local.std.systems import shares
+from local.std.matching.continuous_dp import Matches
+from local.std.matching.integration_and_hrc import integrate, nearest, rerank, rescore
+from local.std.scoring.measures import RECALLS, Judged, maximum_f, precision_curve
+from local.std.scoring.query_table import Concordance
+from local.std.systems.published import shares
 
 
 def ranking(*distances):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from local.std.state_model import StateModel
-from local.std.subphones import ABSENT, MIN_OCCURRENCES, UNKNOWN_UNIT, make_scheme, rewrite
+from local.std.units.demiphones_and_sps import ABSENT, MIN_OCCURRENCES, UNKNOWN_UNIT, make_scheme, rewrite
+from local.std.units.state_distances import StateModel
 
 PHONES = ["SIL", "a", "m", "t", "u"]
 MAT, TAM = [2, 1, 3], [3, 1, 2]

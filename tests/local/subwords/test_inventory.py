@@ -1,13 +1,13 @@
 import pytest
 
-from local.subwords.inventory import Inventory
+from local.subwords.lexicon.inventory import Inventory
+from local.subwords.lexicon.morph_pronunciations import can_say
 from local.subwords.lm import unit_lm
 from local.subwords.train import train_segmenter
-from local.subwords.unit_lexicon import can_say
 from local.subwords.units import units
 from steps.lexicon.words import words as word_inventory
-from steps.lm.folder import LanguageModel
-from steps.lm.source import write_sentences, write_word_list
+from steps.lm.ngram.folder import LanguageModel
+from steps.lm.sources.folder import write_sentences, write_word_list
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.words import to_words

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from scipy import sparse, special
 from sklearn.linear_model import LogisticRegression
 
-from local.subwords import lattice, supervised
-from local.subwords.generator import _encode, train_generator
-from local.subwords.letters import cut, offsets
-from local.subwords.unigram import UnigramSegmenter, cheapest_covers
+from local.subwords.segmenters import semi_markov_crf as lattice
+from local.subwords.segmenters import supervised
+from local.subwords.segmenters.generator import _encode, train_generator
+from local.subwords.segmenters.unigram import UnigramSegmenter, cheapest_covers
+from local.subwords.words.letters import cut, offsets
 
 words = st.text("abc", min_size=1, max_size=6)
 

@@ -5,9 +5,9 @@ from statistics import fmean
 
 import pytest
 
-from local.subwords.accuracy import measure
 from local.subwords.score import score
-from local.subwords.segmenter import load_segmenter
+from local.subwords.segmenters.accuracy import measure
+from local.subwords.segmenters.folder import load_segmenter
 from local.subwords.train import train_segmenter
 from utils.errors import UserError
 from utils.files import ROOT

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from local.subwords.accuracy import common_morphs, measure
-from local.subwords.letters import cut, letters
-from local.subwords.syllables import learn_syllables
-from local.subwords.vowels import guess_vowels
-from local.subwords.wordlists import gold_morph_length, normalise_analyses, read_analyses, read_counts
+from local.subwords.segmenters.accuracy import common_morphs, measure
+from local.subwords.segmenters.syllables import learn_syllables
+from local.subwords.words.letters import cut, letters
+from local.subwords.words.vowels import guess_vowels
+from local.subwords.words.wordlists import gold_morph_length, normalise_analyses, read_analyses, read_counts
 from utils.errors import UserError
 from utils.language import load_language
 

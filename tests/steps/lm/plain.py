@@ -4,7 +4,7 @@ import gzip
 import random
 from collections import Counter, defaultdict
 
-from steps.lm.source import GAP, write_sentences
+from steps.lm.sources.folder import GAP, write_sentences
 
 
 def zipf_sentences(seed, count, words=60, prefix="w", gaps=0.0):

@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steps.lm import counting
 from steps.lm.evaluate import evaluate_lm
-from steps.lm.folder import LanguageModel
-from steps.lm.kneser_ney import kneser_ney
-from steps.lm.mixture import fit_weights, interpolate
-from steps.lm.model import SPECIAL_WORDS, encode
-from steps.lm.pruning import prune
-from steps.lm.source import read_counts, write_word_list
+from steps.lm.ngram import counting
+from steps.lm.ngram.folder import LanguageModel
+from steps.lm.ngram.interpolation import fit_weights, interpolate
+from steps.lm.ngram.kneser_ney import kneser_ney
+from steps.lm.ngram.model import SPECIAL_WORDS, encode
+from steps.lm.ngram.pruning import prune
+from steps.lm.sources.folder import read_counts, write_word_list
 from steps.lm.train import train_lm
 from tests.steps.lm.plain import Arpa, KneserNey, make_source, zipf_sentences
 from utils.errors import UserError

@@ -4,8 +4,8 @@ import random
 import re
 from collections import Counter
 
-from steps.lm.cleaning import clean_counts
-from steps.lm.word_list import read_word_list
+from steps.lm.sources.cleaning import clean_counts
+from steps.lm.sources.word_list import read_word_list
 from utils.language import load_language
 
 MALAYALAM = load_language("ml")

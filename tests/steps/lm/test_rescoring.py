@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from steps.lm.const_arpa import const_arpa
 from steps.lm.neural.description import Description
 from steps.lm.neural.expansion import END, Arc, History, Lattice, parse_lattices, rescore_lattices
-from steps.lm.one_language import one_language_arcs
+from steps.lm.ngram.one_language import one_language_arcs
 from steps.lm.pool import pool_lms
 from steps.lm.rescore import rescore
 from steps.lm.rescore_neural import rescore_neural
-from steps.lm.source import read_counts
+from steps.lm.sources.folder import read_counts
 from steps.lm.train import train_lm
 from steps.lm.train_neural import train_neural
 from tests.steps.lm.plain import Arpa, make_source, zipf_sentences

@@ -6,13 +6,13 @@ from xml.sax.saxutils import escape
 import mwparserfromhell
 import pytest
 
-from steps.lm.cleaning import clean_sentences, split_sentences
 from steps.lm.frequent_words import frequent_words
-from steps.lm.source import GAP, Source, write_word_list
+from steps.lm.sources.cleaning import clean_sentences, split_sentences
+from steps.lm.sources.folder import GAP, Source, write_word_list
+from steps.lm.sources.wikipedia import _articles, dump_paragraphs, paragraphs
 from steps.lm.text import prepare_text
 from steps.lm.to_units import to_units
 from steps.lm.train import train_lm
-from steps.lm.wikipedia import _articles, dump_paragraphs, paragraphs
 from tests.steps.lm.plain import Arpa, make_source
 from utils.errors import UserError
 from utils.language import load_language

@@ -1,0 +1,133 @@
+"""Finds a keyword's candidates in several decodes of the same audio, and measures what speaks for and against each."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import repeat
+from pathlib import Path
+
+import numpy as np
+
+from local.kws.classifier.acoustic_rescoring import MEASURES, splice, state_pdfs
+from local.kws.matching.exact import find_exact
+from local.kws.matching.fuzzy import SURE_POSTERIOR, Confusions, find_fuzzy, log_chance, score_spans
+from local.kws.matching.matches import (
+    Ints,
+    Matches,
+    Patterns,
+    Reals,
+    best_of_each,
+    in_groups,
+    joined,
+    leaders,
+    make_patterns,
+)
+from local.kws.matching.spellings import Spelling, spellings
+from local.search.hits import Hit
+from local.search.index.store import Index, gap_frames
+from steps.lexicon.pronouncer import Pronouncer
+from utils.errors import UserError
+from utils.launch.machine import core_count
+
+QUERIES_PER_PASS = 64
+SLACK_SECONDS = 0.09
+# How many of a keyword's doubtful candidates are measured.
+LEAST_CANDIDATES, CANDIDATES_PER_HOUR = 30, 5
+
+
+class Archive:
+    """Indexes of the same audio, and the network's stored outputs for it if there are any."""
+
+    def __init__(self, indexes: Sequence[Path], frames: Path | None) -> None:
+        self.indexes = [Index.open(folder) for folder in indexes]
+        self.frames = Index.open(frames) if frames else None
+        first, *others = [*self.indexes, *filter(None, [self.frames])]
+        for other in others:
+            if (other.tree, other.tables["phones.txt"]) != (first.tree, first.tables["phones.txt"]):
+                raise UserError(f"{first.folder} and {other.folder} come from models with different trees")
+            pairs = zip(first.batches, other.batches, strict=False)
+            if len(first.batches) != len(other.batches) or not all(a.has_same_audio(b) for a, b in pairs):
+                raise UserError(
+                    f"{first.folder} and {other.folder} do not hold the same audio, added in the same order"
+                )
+        self.phones = first.symbols("phones")
+        self.units = [index.symbols("units") for index in self.indexes]
+        self.unit_costs = [np.load(index.table("unit_costs.npy"), mmap_mode="r") for index in self.indexes]
+        self.pdfs = np.load(self.frames.table("pdfs.npy")) if self.frames else None
+        self.seconds = first.seconds
+        self.kinds = [" ".join([index.tree, *index.tables.values()]) for index in (first, *others)]
+
+    def spell(self, texts: Sequence[str], pronouncer: Pronouncer) -> list[list[Spelling]]:
+        return spellings(texts, pronouncer.language, pronouncer.pronounce, self.phones)
+
+    def evidence(
+        self, queries: Mapping[str, str], pronouncer: Pronouncer, confusions: Sequence[Confusions]
+    ) -> Iterator[tuple[list[Hit], dict[str, Reals]]]:
+        """Candidates, a group of queries and a batch at a time, with a column of values for each kind of evidence."""
+        names, texts = list(queries), list(queries.values())
+        spoken = self.spell(texts, pronouncer)
+        written = [spellings(texts, pronouncer.language, lambda word: [[word]], units) for units in self.units]
+        for group in in_groups(len(names), QUERIES_PER_PASS):
+            if not any(spoken[group]):
+                continue
+            patterns, as_words = make_patterns(spoken[group]), [make_patterns(each[group]) for each in written]
+            flat = [words for several in spoken[group] for words in several]
+            states = state_pdfs(flat, self.pdfs) if self.pdfs is not None else None
+            for number, batch in enumerate(self.indexes[0].batches):
+                found, columns = self._measure(number, patterns, as_words, states, confusions)
+                columns["words"] = np.array([len(words) for words in flat], float)[found.pattern]
+                yield batch.hits((names[group.start + q] for q in patterns.queries[found.pattern]), *found[1:]), columns
+
+    def _measure(
+        self,
+        number: int,
+        patterns: Patterns,
+        as_words: Sequence[Patterns],
+        states: tuple[Ints, Ints] | None,
+        confusions: Sequence[Confusions],
+    ) -> tuple[Matches, dict[str, Reals]]:
+        batches = [index.batches[number] for index in self.indexes]
+        shift = batches[0].frame_seconds
+        gap, slack = gap_frames(shift), round(SLACK_SECONDS / shift)
+        limit = LEAST_CANDIDATES + round(CANDIDATES_PER_HOUR * batches[0]["durations"].sum() / 3600)
+        scan = partial(find_fuzzy, max_gap=gap, limit=limit)
+        with ThreadPoolExecutor(core_count()) as pool:
+            proposals = list(pool.map(scan, [b.network("phones") for b in batches], repeat(patterns), confusions))
+        whole = [
+            _as_spoken(find_exact(b.network("units"), w, gap), w, patterns)
+            for b, w in zip(batches, as_words, strict=True)
+        ]
+        # A whole word's bin has rougher times than its phones, so it leads only where they find nothing.
+        pooled = joined([*proposals, *(m._replace(score=np.log(m.score) - 1000) for m in whole)])
+        leader = leaders(patterns.queries[pooled.pattern], pooled)
+        merit = np.full(len(leader), -np.inf)
+        np.maximum.at(merit, leader, np.concatenate([*(m.score for m in proposals), *(np.log(m.score) for m in whole)]))
+        rows = np.flatnonzero(leader == np.arange(len(leader)))
+        rows = rows[best_of_each(patterns.queries[pooled.pattern[rows]], merit[rows], limit, np.log(SURE_POSTERIOR))]
+        found = pooled.take(rows)
+
+        columns = {"phones": np.diff(patterns.offsets)[found.pattern].astype(float)}
+        columns["chance"] = log_chance(patterns, confusions[0])[found.pattern]
+        columns["seconds"] = (found.end - found.start) * shift
+        at = sum(len(matches.score) for matches in proposals)
+        for n, (batch, errors, words) in enumerate(zip(batches, confusions, as_words, strict=True)):
+            network = batch.network("phones")
+            columns[f"{n}.fuzzy"] = score_spans(network, patterns, errors, found, slack, gap)
+            columns[f"{n}.exact"] = score_spans(network, patterns, errors.without_errors(), found, slack, gap)
+            columns[f"{n}.word"] = np.bincount(leader[at : at + len(whole[n].score)], whole[n].score, len(leader))[
+                rows
+            ].astype(float)
+            at += len(whole[n].score)
+            costs = np.full(QUERIES_PER_PASS, np.nan)
+            costs[words.queries] = np.diff(np.append(0, np.cumsum(self.unit_costs[n][words.symbols]))[words.offsets])
+            columns[f"{n}.word_cost"] = costs[patterns.queries[found.pattern]]
+        if self.frames and states:
+            for n, measures in enumerate(splice(found, patterns.offsets, states, self.frames.batches[number], batches)):
+                columns |= {f"{n}.{name}": values for name, values in zip(MEASURES, measures.T, strict=True)}
+        return found, columns
+
+
+def _as_spoken(matches: Matches, words: Patterns, spoken: Patterns) -> Matches:
+    """Matches of whole words, under their queries' first pronunciations."""
+    queries = words.queries[matches.pattern]
+    return matches._replace(pattern=np.searchsorted(spoken.queries, queries)).take(np.isin(queries, spoken.queries))

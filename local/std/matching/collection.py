@@ -1,0 +1,79 @@
+"""The utterances that are searched, numbered through all the batches of an index."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import repeat
+
+import numpy as np
+
+from local.search.hits import Hit
+from local.search.index.store import Array, Batch, Index
+from local.std.matching.continuous_dp import Longs, Matches
+
+
+class Collection:
+    """An utterance's document is its recording, unless `documents` names another."""
+
+    def __init__(self, index: Index, documents: Mapping[str, str] | None = None) -> None:
+        self.index, self._documents = index, documents or {}
+        self.bounds = np.cumsum([0, *(len(batch["utterances"]) for batch in index.batches)])
+
+    def __len__(self) -> int:
+        return int(self.bounds[-1])
+
+    def column(self, name: str) -> Array:
+        return np.concatenate([batch[name] for batch in self.index.batches])
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(map(bytes.decode, self.column("utterances").tolist()))
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return dict(zip(self.names, range(len(self)), strict=True))
+
+    @cached_property
+    def recordings(self) -> list[str]:
+        return list(map(bytes.decode, self.column("recordings").tolist()))
+
+    @cached_property
+    def document_names(self) -> list[str]:
+        return list(map(self._documents.get, self.names, self.recordings)) if self._documents else self.recordings
+
+    @cached_property
+    def documents(self) -> Longs:
+        numbers: dict[str, int] = {}
+        return np.array([numbers.setdefault(name, len(numbers)) for name in self.document_names])
+
+    def by_batch(self, rows: Longs) -> Iterator[tuple[Batch, Longs, Longs]]:
+        """Each batch that holds some of these utterances, their places in `rows`, and their rows in the batch."""
+        for batch, first, stop in zip(self.index.batches, self.bounds, self.bounds[1:], strict=False):
+            if len(places := np.flatnonzero((rows >= first) & (rows < stop))):
+                yield batch, places, rows[places] - first
+
+    def hits(self, query: str, rows: Longs, matches: Matches, scores: Array) -> list[Hit]:
+        """In recording time, and in the order of `rows`."""
+        found: dict[int, Hit] = {}
+        for batch, places, own in self.by_batch(rows):
+            starts, ends = (batch["first_frames"][own] + frames[places] for frames in matches[1:])
+            found.update(zip(places.tolist(), batch.hits(repeat(query), starts, ends, scores[places]), strict=True))
+        return [found[place] for place in range(len(rows))]
+
+    @cached_property
+    def _by_side(self) -> dict[tuple[str, int], list[tuple[float, int]]]:
+        sides: dict[tuple[str, int], list[tuple[float, int]]] = {}
+        places = zip(self.recordings, self.column("channels").tolist(), strict=True)
+        for offset, row, side in sorted(zip(self.column("offsets").tolist(), range(len(self)), places, strict=True)):
+            sides.setdefault(side, []).append((offset, row))
+        return sides
+
+    def locate(self, hits: Sequence[Hit]) -> tuple[Longs, Longs, Longs]:
+        """Each hit's utterance, which is the last to begin before its middle, and its first and last frames there."""
+        table = []
+        for hit in hits:
+            side = self._by_side[hit.recording, hit.channel]
+            offset, row = side[max(bisect_right(side, (hit.middle, len(self))) - 1, 0)]
+            table.append((row, *(round(max(t - offset, 0) / self.index.frame_seconds) for t in (hit.start, hit.end))))
+        rows, starts, ends = np.array(table, np.int64).reshape(-1, 3).T
+        return rows, starts, ends

@@ -1,0 +1,59 @@
+"""Subsequence DTW of a spoken query, on any vectors whose dot product says how alike two frames are."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from local.std.matching.continuous_dp import IMPOSSIBLE, Floats, Longs, Matches
+from utils.kernel import kernel
+
+# Bounds what one frame can cost.
+LEAST_SIMILARITY = 1e-3
+# Utterances are matched in runs of about this many frames, since each has a cost for every frame of the query.
+FRAMES_PER_RUN = 1 << 17
+
+
+def cosine_vectors(features: Floats) -> Floats:
+    """Unit vectors whose dot product is (1 + cosine) / 2, which is never negative."""
+    directions = features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-9)
+    return np.asarray(np.hstack([directions, np.ones((len(features), 1))]) / np.sqrt(2), np.float32)
+
+
+def subsequence_dtw(query: Floats, frames: Any, offsets: Longs) -> Matches:
+    """Each utterance's best match, as the mean over the query's frames of -log of the dot product.
+
+    The rows of `query` and `frames` are posteriors, or any features scaled to unit length, and `frames` may be a
+    sparse matrix. Utterance u has the rows from `offsets[u]` to `offsets[u + 1]`.
+    """
+    found = Matches.nowhere(len(offsets) - 1)
+    firsts = np.unique(offsets[:-1] // FRAMES_PER_RUN, return_index=True)[1]
+    for first, stop in pairwise([*firsts, len(offsets) - 1]) if len(query) else ():
+        similarities = frames[offsets[first] : offsets[stop]] @ query.T
+        costs = np.ascontiguousarray(-np.log(np.maximum(similarities, 0) + LEAST_SIMILARITY, dtype=np.float32))
+        own, work = offsets[first : stop + 1] - offsets[first], np.empty((6, len(query)), np.float32)
+        _warp(costs, own, work, *(column[first:stop] for column in found))
+    return found
+
+
+@kernel
+def _warp(costs: Floats, offsets: Longs, work: Floats, distance: Floats, start: Longs, end: Longs) -> None:
+    """Every frame of the query counts once, and a match is from half to twice its length.
+
+    Rows 0 to 2 of `work` take turns to hold a frame's totals, and rows 3 to 5 where their paths began.
+    """
+    length = costs.shape[1]
+    for row in range(len(distance)):
+        work[:] = IMPOSSIBLE
+        for t in range(offsets[row + 1] - offsets[row]):
+            cost, total, began = costs[offsets[row] + t], work[t % 3], work[3 + t % 3]
+            last, last_began = work[(t + 2) % 3], work[3 + (t + 2) % 3]
+            older, older_began = work[(t + 1) % 3], work[3 + (t + 1) % 3]
+            total[0], began[0] = cost[0], t
+            for j in range(1, length):
+                best, origin = last[j - 1], last_began[j - 1]
+                best, origin = (older[j - 1], older_began[j - 1]) if older[j - 1] < best else (best, origin)
+                shared, shared_origin = (last[j - 2] + cost[j - 1], last_began[j - 2]) if j > 1 else (cost[0], began[0])
+                total[j], began[j] = (shared + cost[j], shared_origin) if shared < best else (best + cost[j], origin)
+            if total[length - 1] / length < distance[row]:
+                distance[row], start[row], end[row] = total[length - 1] / length, began[length - 1], t + 1

@@ -1,0 +1,45 @@
+"""The words that a spoken query may be, with their pronunciations and unigram costs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from local.search.index.store import save_arrays
+from local.std.matching.continuous_dp import Floats
+from local.std.spoken.isolated_word import Candidates
+from steps.lang.symbols import read_entries
+from steps.lm.sources.folder import read_counts
+from utils.files import write_lines
+
+WORDS_FILE = "vocabulary.txt"
+ARRAYS = ("vocabulary_phones", "vocabulary_offsets", "vocabulary_costs")
+
+
+@dataclass
+class Vocabulary:
+    """Of the words that sound alike, each has an entry."""
+
+    words: list[str]
+    candidates: Candidates
+    costs: Floats
+
+    @classmethod
+    def build(cls, lexicon: Path, lm: Path, phones: Mapping[str, int]) -> Vocabulary:
+        counts = read_counts(lm / "vocab.txt")
+        numbered = (([phones[phone] for phone in said], word) for word, said in read_entries(lexicon) if word in counts)
+        entries = sorted(entry for entry in numbered if all(entry[0]))
+        costs = np.log(sum(counts.values()) / np.array([counts[word] for _, word in entries], np.float32))
+        return cls([word for _, word in entries], Candidates.of([said for said, _ in entries]), costs)
+
+    def save(self, folder: Path) -> None:
+        write_lines(folder / WORDS_FILE, self.words)
+        save_arrays(
+            folder, dict(zip(ARRAYS, (self.candidates.phones, self.candidates.offsets, self.costs), strict=True))
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> Vocabulary:
+        phones, offsets, costs = (np.load(folder / f"{name}.npy") for name in ARRAYS)
+        return cls((folder / WORDS_FILE).read_text(encoding="utf-8").split(), Candidates(phones, offsets), costs)

@@ -1,0 +1,122 @@
+"""Tunes a ranker on dev: the published constants, the weight of each kind of evidence, and the chances."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from local.std.matching.integration_and_hrc import integrate
+from local.std.scoring.measures import Judged, mean_average_precision
+from local.std.scoring.query_table import Query
+from local.std.scoring.relevance import Truth
+from local.std.systems.finder import TermFinder
+from local.std.systems.published import WORD_SHARE
+from local.std.systems.ranker import Evidence, Weighing
+
+Reals = NDArray[np.float64]
+
+# In each list, an earlier choice is kept unless a later one gains this much MAP, which is about the noise.
+LEAST_GAIN = 0.003
+WORD_SHARES = (WORD_SHARE, 0.65, 0.5, 0.95)
+RESCORED_SHARES = (0.1, 0.4, 1.0)
+HRC = ((1.0, 2), (0.85, 2), (0.7, 2), (0.4, 2), (0.7, 1), (0.7, 4))
+# The weights are drawn towards their defaults as if by this many queries.
+PRIOR_QUERIES = 2.0
+
+
+class Example(NamedTuple):
+    query: Query
+    evidence: Evidence
+    relevant: NDArray[np.bool_]
+
+
+def first_good_enough[Setting](measured: Iterable[tuple[Setting, float]]) -> Setting:
+    pairs = list(measured)
+    return next(setting for setting, figure in pairs if figure >= max(figure for _, figure in pairs) - LEAST_GAIN)
+
+
+def tune_word_share(finder: TermFinder, typed: Sequence[Query], truth: Truth) -> float:
+    """The linear integration of the first pass, which chooses what is re-scored."""
+    judged: dict[float, list[Judged]] = {share: [] for share in WORD_SHARES}
+    for query in typed:
+        for reading in finder.readings(query.text):
+            both, relevant = [index.match_states(reading.phones) for index in finder.indexes], truth.relevant(query)
+            for share, found in judged.items():
+                found.append(truth.judge(query, integrate(both, [share, 1 - share]).distance, relevant)[1])
+    if not judged[WORD_SHARE]:
+        return WORD_SHARE
+    return first_good_enough((share, mean_average_precision(found)) for share, found in judged.items())
+
+
+def fit_weights(examples: Sequence[Example], prior: dict[str, float], truth: Truth) -> dict[str, float]:
+    """Each right utterance should beat all of its query's wrong ones in a softmax. Queries count equally, as in MAP."""
+    rights, wrongs = [], []
+    for query, evidence, relevant in examples:
+        table, is_right = np.array([evidence.columns[name] for name in prior], float).T, relevant[evidence.rows]
+        is_wrong = ~is_right & ~np.isin(evidence.rows, truth.own_row(query))
+        if is_right.any() and is_wrong.any():
+            rights.append(table[is_right])
+            wrongs.append(table[is_wrong])
+    if not rights:
+        return prior
+    right, wrong, start = np.vstack(rights), np.vstack(wrongs), np.array(list(prior.values()))
+    of_right, of_wrong = (np.repeat(np.arange(len(each)), list(map(len, each))) for each in (rights, wrongs))
+    share, spread = 1 / np.bincount(of_right)[of_right], np.maximum(wrong.std(axis=0), 0.05)
+    firsts = np.searchsorted(of_wrong, np.arange(len(wrongs)))
+
+    def loss(change: Reals) -> tuple[float, Reals]:
+        weights = start + change / spread
+        scores = wrong @ weights
+        most = np.maximum.reduceat(scores, firsts)
+        masses = np.exp(scores - most[of_wrong])
+        totals = np.bincount(of_wrong, masses)
+        losses = np.logaddexp(0, (most + np.log(totals))[of_right] - right @ weights)
+        pull = -share * np.expm1(-losses)
+        gradient = ((np.bincount(of_right, pull) / totals)[of_wrong] * masses) @ wrong - pull @ right
+        return share @ losses + PRIOR_QUERIES * change @ change, gradient / spread + 2 * PRIOR_QUERIES * change
+
+    change = minimize(loss, np.zeros(len(start)), jac=True, method="L-BFGS-B").x
+    return dict(zip(prior, (start + change / spread).tolist(), strict=True))
+
+
+def calibrate(judged: Sequence[Judged], weighing: Weighing) -> Weighing:
+    """Logistic regression on the score."""
+    is_right, scores = (np.concatenate([query[column] for query in judged]).astype(float) for column in (0, 1))
+    start = np.array([weighing.slope, weighing.bias])
+
+    def loss(line: Reals) -> tuple[float, Reals]:
+        odds, change = line[0] * scores + line[1], line - start
+        softplus = np.logaddexp(0, odds)
+        errors = np.exp(odds - softplus) - is_right
+        return (softplus - is_right * odds).sum() + change @ change, np.array(
+            [errors @ scores, errors.sum()]
+        ) + 2 * change
+
+    slope, bias = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0.1, None), (None, None)]).x.tolist()
+    return replace(weighing, slope=slope, bias=bias)
+
+
+def tune_weighing(examples: Sequence[Example], start: Weighing, truth: Truth) -> Weighing:
+    """The examples' evidence must be of as many candidates as can be re-scored."""
+
+    def judge(weighing: Weighing) -> list[Judged]:
+        count, judged = weighing.rescored(len(truth.collection)), []
+        for query, evidence, relevant in examples:
+            # The utterance that a query was cut from must not lead its document.
+            documents = truth.collection.documents.copy()
+            documents[truth.own_row(query)] = documents.max() + 1
+            judged.append(truth.judge(query, weighing.rank(evidence.within(count), documents).distance, relevant)[1])
+        return judged
+
+    def choose(options: Iterable[Weighing]) -> Weighing:
+        return first_good_enough((option, mean_average_precision(judge(option))) for option in options)
+
+    if not examples:
+        return start
+    best = replace(start, weights=fit_weights(examples, start.weights, truth))
+    best = choose(replace(best, rescored_share=share) for share in RESCORED_SHARES)
+    best = choose(replace(best, own_weight=weight, leaders=leaders) for weight, leaders in HRC)
+    return calibrate(judge(best), best)

@@ -1,0 +1,98 @@
+"""The system `best`: a weighted sum of each candidate utterance's evidence, re-ranked within documents."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from local.std.matching.continuous_dp import Floats, Longs, Matches
+from local.std.matching.integration_and_hrc import rerank
+from local.std.systems.published import LEADERS, RESCORED, WORD_SHARE
+from utils.files import read_versioned, write_versioned
+
+RANKER_FORMAT = 1
+RANKER_FILE = "ranker.json"
+LEAST_RESCORED = 50
+
+
+class Evidence(NamedTuple):
+    """`first_pass` covers all utterances, and the rest only the candidates, which are `rows`.
+
+    `needs` is how many utterances must be re-scored for each to be a candidate: none, where the detector found it.
+    """
+
+    first_pass: Matches
+    rows: Longs
+    needs: Longs
+    starts: Longs
+    ends: Longs
+    columns: dict[str, Floats]
+
+    def within(self, count: int) -> Evidence:
+        kept = self.needs <= count
+        columns = {name: values[kept] for name, values in self.columns.items()}
+        return Evidence(self.first_pass, self.rows[kept], self.needs[kept], self.starts[kept], self.ends[kept], columns)
+
+    def without_times(self) -> Evidence:
+        """For holding many queries' evidence at once: the first pass's times are four fifths of its memory."""
+        zeros = np.broadcast_to(np.int64(0), self.first_pass.distance.shape)
+        return self._replace(first_pass=Matches(self.first_pass.distance, zeros, zeros))
+
+
+@dataclass
+class Weighing:
+    """How one kind of query is ranked. `slope` and `bias` turn a score into log odds."""
+
+    weights: dict[str, float]
+    bias: float
+    slope: float = 1.0
+    rescored_share: float = 1.0
+    own_weight: float = 1.0
+    leaders: int = LEADERS
+
+    def rescored(self, utterances: int) -> int:
+        return int(np.clip(self.rescored_share * utterances, LEAST_RESCORED, RESCORED))
+
+    def rank(self, evidence: Evidence, documents: Longs) -> Matches:
+        """The distance is minus the score. Utterances that are not candidates follow, in the first pass's order."""
+        costs = -np.array(list(self.weights.values())) @ np.array([evidence.columns[name] for name in self.weights])
+        first = evidence.first_pass
+        distance, starts, ends = first.distance + np.float32(costs.max(initial=0)), first.start.copy(), first.end.copy()
+        distance[evidence.rows], starts[evidence.rows], ends[evidence.rows] = costs, evidence.starts, evidence.ends
+        if self.own_weight < 1:
+            distance = rerank(distance, documents, self.own_weight, self.leaders)
+        return Matches(distance, starts, ends)
+
+    def chances(self, distance: Floats) -> NDArray[np.float64]:
+        chances: NDArray[np.float64] = np.exp(-np.logaddexp(0, self.slope * distance.astype(float) - self.bias))
+        return chances
+
+
+@dataclass
+class Ranker:
+    """The defaults are where tuning starts, and what a dev set with few queries stays close to.
+
+    `syllable_index` is the place of the syllable decode among the detector's indexes. The word decode is the first.
+    """
+
+    syllable_index: int
+    word_share: float = WORD_SHARE
+    text: Weighing = field(
+        default_factory=lambda: Weighing({"detector": 0.7, "posteriors": -1.0, "word": 0.0, "syllable": 0.0}, 2.0)
+    )
+    spoken: Weighing = field(
+        default_factory=lambda: Weighing(
+            {"detector": 0.7, "posteriors": 0.0, "word": -1.0, "syllable": 0.0, "dtw": -4.0, "pace": -1.0}, 3.0
+        )
+    )
+
+    def save(self, folder: Path) -> None:
+        write_versioned(folder / RANKER_FILE, RANKER_FORMAT, asdict(self))
+
+    @classmethod
+    def load(cls, folder: Path) -> Ranker:
+        content = read_versioned(folder / RANKER_FILE, RANKER_FORMAT)
+        content |= {kind: Weighing(**content[kind]) for kind in ("text", "spoken")}
+        return cls(**content)

@@ -1,0 +1,65 @@
+"""The one interface of all segmenters, and the folder that holds one."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from utils.errors import UserError
+from utils.files import read_versioned, write_versioned
+from utils.language import Language, load_language
+from utils.stamps import STAMPS
+lazy from local.subwords.segmenters.phonetic import PhoneticSegmenter
+lazy from local.subwords.segmenters.supervised import SupervisedSegmenter
+lazy from local.subwords.segmenters.unigram import UnigramSegmenter
+lazy from local.subwords.segmenters.unsupervised import RandomSegmenter
+lazy from local.subwords.words.letters import Segmentation
+lazy from local.subwords.words.pronunciations import Sounds
+lazy from local.subwords.words.wordlists import Analyses
+
+Method = Literal["phone", "syllable", "random", "morfessor", "sentencepiece", "classifier", "ranker"]
+PHONETIC, SUPERVISED = ("phone", "syllable"), ("classifier", "ranker")
+
+SEGMENTER_FILE = "segmenter.json"
+SEGMENTER_FORMAT = 1
+# The word inventory inside a segmenter's or a unit inventory's folder.
+DICTIONARY = "dict"
+
+
+class Segmenter(Protocol):
+    def segment(self, words: Sequence[str], n: int = 1) -> list[list[Segmentation]]:
+        """For each normalised word, from 1 to n ways to cut it, best first. The pieces of each spell the word."""
+
+
+def write_settings(folder: Path, method: Method, lang: str, **settings: object) -> None:
+    write_versioned(folder / SEGMENTER_FILE, SEGMENTER_FORMAT, {"method": method, "lang": lang} | settings)
+
+
+def read_settings(folder: Path) -> dict[str, Any]:
+    if not (folder / SEGMENTER_FILE).is_file():
+        raise UserError(f"{folder} holds no segmenter: make one with local/subwords/train.py")
+    return read_versioned(folder / SEGMENTER_FILE, SEGMENTER_FORMAT)
+
+
+def copy_model(source: Path, target: Path) -> None:
+    """Take in another step's folder, so that ours still works when it is moved."""
+    ignored = shutil.ignore_patterns(STAMPS, "log")
+    shutil.copytree(source, target, ignore=ignored, copy_function=shutil.copyfile, dirs_exist_ok=True)
+
+
+def language_of(folder: Path) -> Language:
+    return load_language(read_settings(folder)["lang"])
+
+
+def load_segmenter(folder: Path, candidates: Analyses | None = None) -> Segmenter:
+    """`candidates` are an outside analyser's, for a supervised segmenter to choose from."""
+    settings = read_settings(folder)
+    method = settings["method"]
+    if method in SUPERVISED:
+        sounds = Sounds(folder / DICTIONARY) if settings["phonetic"] else None
+        return SupervisedSegmenter.load(folder, method == "ranker", sounds, candidates or {})
+    if candidates:
+        raise UserError(f"{folder} holds a {method} segmenter, and only a classifier or a ranker takes candidates")
+    if method in PHONETIC:
+        return PhoneticSegmenter.load(folder, method, Sounds(folder / DICTIONARY))
+    return RandomSegmenter(settings["probability"]) if method == "random" else UnigramSegmenter.load(folder)

@@ -1,0 +1,50 @@
+"""Interpolated modified Kneser-Ney smoothing (Chen and Goodman, 1998)."""
+
+import numpy as np
+
+from steps.lm.ngram.counting import COUNT, END, HISTORY_TOTAL, Counts, spectrum
+from steps.lm.ngram.model import Floats, Ints, Level, NgramModel, Tokens, sums
+
+# For counts of 0, 1, 2, and 3 or more, where the text is too small or too regular to estimate them.
+FALLBACK_DISCOUNTS = np.array([0.0, 0.5, 1.0, 1.5])
+LEAST_DISCOUNT = 0.05
+
+
+def discounts(counts_of_counts: Ints) -> Floats:
+    if not counts_of_counts.all():
+        return FALLBACK_DISCOUNTS
+    ones, twos = counts_of_counts[:2]
+    count = np.arange(1, 4)
+    estimate = count - (count + 1) * ones / (ones + 2 * twos) * counts_of_counts[1:] / counts_of_counts[:-1]
+    return np.append(0.0, estimate) if estimate.min() >= LEAST_DISCOUNT else FALLBACK_DISCOUNTS
+
+
+def _discounted(counts: Ints, counts_of_counts: Ints) -> Floats:
+    taken: Floats = discounts(counts_of_counts)[counts.clip(max=3)]
+    return counts - taken
+
+
+def unigram_model(words: list[str], counts: Ints, background: Floats) -> NgramModel:
+    """What the discounts take is shared out in proportion to `background`."""
+    prob = _discounted(counts, spectrum(counts)) / max(1, counts.sum())
+    return NgramModel.of_unigrams(words, prob + (1 - prob.sum()) * background)
+
+
+def kneser_ney(words: list[str], tokens: Tokens, counts: Counts, background: Floats) -> NgramModel:
+    """The mass of an n-gram that was cut off goes to its history's back-off weight."""
+    model = unigram_model(words, counts.unigrams, background)
+    suffixes = np.empty(0, np.int64)
+    for depth, (table, counts_of_counts) in enumerate(zip(counts.tables, counts.spectra, strict=True), 1):
+        if not table.size:
+            break
+        histories = model.find_rows(tokens[table[END] - back].astype(np.int64) for back in range(depth, 0, -1))
+        keys = histories * len(words) + tokens[table[END]]
+        order = np.argsort(keys)
+        histories = histories[order]
+        level = Level.of(keys[order], (_discounted(table[COUNT], counts_of_counts) / table[HISTORY_TOTAL])[order])
+        lower = model.levels[-1]
+        model.levels.append(level)
+        lower.backoff = 1 - sums(histories, level.prob, len(lower.keys))
+        suffixes = model.suffixes(depth, suffixes)
+        level.prob += lower.backoff[histories] * lower.prob[suffixes]
+    return model
