@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 import soxr
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from utils.datadir import read_optional_table, read_table
 from utils.errors import UserError
@@ -146,6 +146,15 @@ def read_audio(path: Path, rate: int) -> Samples:
             return _mono(sound, rate)
     except soundfile.LibsndfileError as error:
         raise AudioError(f"{path}: damaged audio: {error.error_string}") from None
+
+
+def read_array(array: ArrayLike, its_rate: int, rate: int) -> Samples:
+    samples = np.asarray(array)
+    if samples.dtype.kind == "i":
+        samples = samples / -np.iinfo(samples.dtype).min
+    if samples.ndim == 2:
+        samples = samples.mean(axis=int(np.argmin(samples.shape)))
+    return np.asarray(soxr.resample(samples.astype(np.float32), its_rate, rate))
 
 
 def utterance_audio(data: Path, rate: int, utterances: Iterable[str]) -> Iterator[tuple[str, Samples]]:

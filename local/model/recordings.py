@@ -7,16 +7,18 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from local.corpora.sources import audio_under
+from numpy.typing import ArrayLike
+
 from local.model.names import printable
 from local.model.pauses import split_at_pauses
-from utils.audio import AudioError, Samples, stream_audio
+from utils.audio import AudioError, Samples, read_array, stream_audio
 from utils.errors import UserError
+from utils.media.listing import recordings_under
 
 # Batches start small, so that every core soon has one, and grow until starting Kaldi's programs costs little.
 FIRST_BATCH_SECONDS, BATCH_SECONDS = 30, 300
@@ -25,30 +27,50 @@ SECONDS_BETWEEN_LINES = 60
 
 @dataclass(eq=False)
 class Recording:
-    """`name` has no spaces, and is its own. `seconds` and `has_failed` are known once the audio has been read."""
+    """`name` has no spaces, and is its own. `seconds` and `problems` are known once the audio has been read."""
 
     number: int
     path: Path
     name: str
     seconds: float = 0.0
-    has_failed: bool = False
+    problems: list[str] = field(default_factory=list)
+    array: tuple[ArrayLike, int] | None = None
+
+    @classmethod
+    def from_array(cls, samples: ArrayLike, rate: int, number: int = 0, name: str = "audio") -> Recording:
+        """Floats or integers, with or without an axis of channels."""
+        return cls(number, Path(name), name, array=(samples, rate))
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.problems)
 
 
 class Segment(NamedTuple):
+    """`channel` counts from 1, and is None for a mix of all."""
+
     key: str
     recording: Recording
     start: float
     end: float
+    channel: int | None = None
 
 
 SegmentAudio = dict[Segment, Samples]
 
 
-def find_recordings(paths: Sequence[Path]) -> list[Recording]:
+def _to_stderr(line: str) -> None:
+    print(f"polyspot: {line}", file=sys.stderr, flush=True)
+
+
+def find_recordings(paths: Sequence[Path], *, note: Callable[[str], None] = _to_stderr) -> list[Recording]:
     """A folder stands for the audio files under it. A name is the file's stem, and more of its path where needed."""
     files: dict[Path, Path] = {}
     for path in paths:
-        for file in (audio_under(path) if path.is_dir() else []) or [path]:
+        audio, others = recordings_under(path) if path.is_dir() else ([], [])
+        for other in (other for other in others if other not in paths):
+            note(f"{printable(other)}: passed over, since it is not named as audio or video")
+        for file in audio or [path]:
             files.setdefault(Path(os.path.abspath(file)), file)  # noqa: PTH100
     top = Path(os.path.commonpath([path.parent for path in files]))
     ways: list[Callable[[int, Path], object]] = [
@@ -64,19 +86,20 @@ def find_recordings(paths: Sequence[Path]) -> list[Recording]:
 
 def _blocks(recording: Recording, rate: int) -> Iterator[Samples]:
     try:
-        if os.path.isdir(recording.path):  # noqa: PTH112
+        if not recording.array and os.path.isdir(recording.path):  # noqa: PTH112
             raise AudioError(f"{recording.path} is a folder with no audio in it")
-        for block in stream_audio(recording.path, rate):
+        for block in [read_array(*recording.array, rate)] if recording.array else stream_audio(recording.path, rate):
             recording.seconds += len(block) / rate
             yield block
     except AudioError as error:
-        recording.has_failed = True
         kept = f" (after {recording.seconds:.0f} s, which are kept)" if recording.seconds else ""
-        print(f"polyspot: {printable(str(error))}{kept}", file=sys.stderr, flush=True)
+        recording.problems.append(f"{printable(str(error))}{kept}")
 
 
-def batches(recordings: Sequence[Recording], rate: int) -> Iterator[SegmentAudio]:
-    """A file that can't be read is reported, and the others go on."""
+def batches(
+    recordings: Sequence[Recording], rate: int, note: Callable[[str], None] = _to_stderr
+) -> Iterator[SegmentAudio]:
+    """A file that can't be read gets `problems`, and the others go on. `note` hears of the progress."""
     clips: SegmentAudio = {}
     keys, seconds, size = count(), 0.0, FIRST_BATCH_SECONDS
     last_line = time.monotonic()
@@ -89,7 +112,7 @@ def batches(recordings: Sequence[Recording], rate: int) -> Iterator[SegmentAudio
                 clips, seconds, size = {}, 0.0, min(2 * size, BATCH_SECONDS)
                 if time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
                     last_line, place = time.monotonic(), f"{start / 60:.0f} min into {recording.name}"
-                    print(f"polyspot: {place}, file {number} of {len(recordings)}", file=sys.stderr, flush=True)
+                    note(f"{place}, file {number} of {len(recordings)}")
     if clips:
         yield clips
 
@@ -111,4 +134,5 @@ def in_parallel[T, R](work: Callable[[T], R], items: Iterable[T], threads: int) 
 
 def require_all_read(recordings: Sequence[Recording]) -> None:
     if failed := sum(recording.has_failed for recording in recordings):
-        raise UserError(f"{failed} of {len(recordings)} files could not be read")
+        problems = [problem for recording in recordings for problem in recording.problems]
+        raise UserError("\n  ".join([f"{failed} of {len(recordings)} files could not be read whole", *problems]))
