@@ -3,15 +3,20 @@
 
 from typing import Literal
 
-from local.corpora.naming import with_ids
+from local.corpora.naming import with_ids, with_speakers
 from local.corpora.sources import Source, read_source
+from local.corpora.table import check_stated_durations
 from local.corpora.writing import write_data_directory
-from utils.errors import UserError
 from utils.language import load_language
 from utils.problems import Problems
 from utils.progress import format_duration
 from utils.step import LanguageCode, Output, step
 lazy from local.corpora.checks import check_corpus
+
+HOW_TO_GIVE_SPEAKERS = (
+    "Each utterance counts as its own speaker, so nothing adapts to a voice. Give speakers in a column named speaker, "
+    "in utt2spk, as a subfolder for each, or from the files' names, as with --speaker-pattern '{speaker}_*'."
+)
 
 
 @step(version=2)
@@ -22,23 +27,32 @@ def import_corpus(
     lang: LanguageCode,
     role: Literal["train", "test"] = "test",
     max_loss: float = 20,
+    tier: str | None = None,
+    speaker_pattern: str | None = None,
 ) -> str:
     """Check a corpus, normalise its text, and write it as a Kaldi data directory.
 
     Everything that is wrong with it is listed in DATA_DIR/problems.txt.
 
     source: a TSV or CSV table with the columns audio and text, and optionally id, speaker, document, start, end and
-        channel; a Kaldi data directory; or a folder of audio files with .txt files beside them
+        channel; a NeMo, Lhotse or Hugging Face manifest; a Kaldi data directory; an ELAN, Praat or subtitle file;
+        or a folder of recordings with such files, or with .txt or .lab files
     data_dir: where wav.scp, text, utt2spk, utt2dur and the rest go
     lang: the language's code
     role: train drops the utterances that can't be trained on; test keeps them, to be scored as empty output
     max_loss: the percentage of a training set's utterances that may be dropped
+    tier: the ELAN or Praat tiers that hold the transcript: names or patterns, with commas between (tx@*)
+    speaker_pattern: where a recording's name or path holds its speaker, as in {speaker}_* or {speaker}/*/*
     """
     language, problems = load_language(lang), Problems()
-    given = with_ids(list(read_source(source, problems)), problems)
+    given = list(read_source(source, problems, tier=tier, lang=lang))
+    if speaker_pattern:
+        given = with_speakers(given, speaker_pattern, problems)
+    given = with_ids(given, problems)
     if not given and not problems.refusals:
-        raise UserError(f"{source} holds no utterances")
+        problems.refuse("it holds no utterances", source)
     kept = check_corpus(given, language, role == "train", problems)
+    check_stated_durations(kept, problems)
     dropped, seconds = len(given) - len(kept), sum(utterance.seconds for utterance in kept)
     has_text = any(utterance.text is not None for utterance in given)
     if role == "train" and given and not has_text:
@@ -52,11 +66,14 @@ def import_corpus(
     problems.report(source, data_dir / "problems.txt")
     write_data_directory(kept, data_dir)
     words = sum(len((utterance.text or "").split()) for utterance in kept)
+    speakers = len({utterance.speaker for utterance in kept})
+    are_unknown = speakers == len(kept) > 1 and all(each.speaker in (each.id, each.recording) for each in kept)
     return (
         f"{data_dir}: {len(kept):,} utterances, {format_duration(seconds)}, "
-        f"{len({utterance.speaker for utterance in kept}):,} speakers, "
+        + ("speakers unknown, " if are_unknown else f"{speakers:,} speakers, ")
         + (f"{words:,} words" if has_text else "no transcripts")
         + (f"; {dropped:,} dropped" if dropped else "")
+        + (f"\n  {HOW_TO_GIVE_SPEAKERS}" if are_unknown else "")
     )
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from local.corpora.sources import audio_under
 from local.corpora.table import write_source_table
 from local.corpora.transcripts import reduce_tags
 from local.corpora.utterance import Utterance
@@ -16,6 +15,7 @@ from steps.lexicon.pronouncer import write_lexicon
 from utils.errors import UserError
 from utils.files import numbered_lines
 from utils.language import Language, load_language
+from utils.media.listing import recordings_under
 from utils.problems import Problems
 from utils.step import LanguageCode, Output, step
 
@@ -38,7 +38,7 @@ def babel(corpus: Path, out: Output, *, lang: LanguageCode, pack: Literal["full"
     if root is None:
         raise UserError(f"{corpus} is not a Babel pack: it has no conversational/dev")
     language, problems = load_language(lang), Problems()
-    audio = {path.stem: path for path in audio_under(root)}
+    audio = {path.stem: path for path in recordings_under(root)[0]}
     sets = {
         name: list(_read_set(root / folder / "transcription", audio, language, problems))
         for name, folder in (("train", TRAINING_FOLDERS[pack]), ("dev", "dev"))

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from local.corpora.sources import audio_under, read_keyed_lines
+from local.corpora.kaldi import read_keyed_lines
 from local.corpora.table import write_source_table
 from local.corpora.utterance import Utterance
 from utils.errors import UserError
+from utils.media.listing import recordings_under
 from utils.problems import Problems
 from utils.step import Output, step
 
@@ -70,7 +71,7 @@ def _set_name(audio: Path, corpus: Path, problems: Problems) -> str | None:
 
 
 def _read_set(folder: Path, is_transcribed: bool, problems: Problems) -> list[Utterance]:
-    clips = audio_under(folder)
+    clips, _ = recordings_under(folder)
     if not is_transcribed:
         return [Utterance(clip.stem, clip, None) for clip in clips]
     by_name = {clip.stem: clip for clip in clips}

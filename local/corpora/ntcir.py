@@ -5,14 +5,14 @@ import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
-from local.corpora.table import COLUMNS, read_rows, utterance_of_row, write_source_table
+from local.corpora.table import COLUMNS, table_rows, utterances_of, write_source_table
 from local.corpora.utterance import Utterance
 from utils.errors import UserError
 from utils.problems import Problems
 from utils.step import Output, step
 
 SETS = ("train", "dev", "test")
-NTCIR_COLUMNS = {name: COLUMNS[name] for name in ("audio", "start", "end", "speaker", "channel")} | {
+NTCIR_COLUMNS = {name: COLUMNS[name] for name in ("audio", "speaker", "channel")} | {
     "set": ("set", "split"),
     "document": ("lecture", "document"),
     "ipu": ("ipu",),
@@ -30,17 +30,16 @@ def ntcir(table: Path, out: Output) -> str:
     """
     problems = Problems()
     sets: dict[str, list[Utterance]] = {}
-    for where, row in read_rows(table, NTCIR_COLUMNS, problems):
+    for utterance, row in utterances_of(table, table_rows(table, problems), problems, NTCIR_COLUMNS):
         if missing := [NTCIR_COLUMNS[column][0] for column in REQUIRED if column not in row]:
             raise UserError(f"{table} has no column named {' or '.join(missing)}")
-        lecture, ipu, name = row["document"], row["ipu"], row["set"].lower()
+        where, lecture, ipu, name = utterance.origin, row["document"], row["ipu"], row["set"].lower()
         if name not in SETS:
             problems.refuse(f"sets other than {', '.join(SETS)}", where, repr(row["set"]))
         if not lecture or not ipu.isdecimal():
             problems.refuse("rows without a lecture and an IPU number", where)
         if kanji := [letter for letter in row["text"] if unicodedata.name(letter, "").startswith("CJK")]:
             problems.refuse("kanji in a kana reading", where, "".join(kanji))
-        utterance = utterance_of_row(table, where, row, problems)
         sets.setdefault(name, []).append(
             replace(utterance, id=f"{lecture}_{ipu}", speaker=utterance.speaker or lecture)
         )

@@ -27,8 +27,6 @@ def write_data_directory(utterances: list[Utterance], data: Path) -> None:
     for name, table in tables.items():
         if table:
             write_table(data / name, table)
-        else:
-            (data / name).unlink(missing_ok=True)
 
 
 def _entry(audio: Path | str | None, data: Path, number: int) -> str:

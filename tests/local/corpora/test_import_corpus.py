@@ -1,13 +1,11 @@
-import os
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
-import soundfile
 
 from local.import_corpus import import_corpus
+from tests.local.corpora.files import clip
 from utils.audio import utterance_audio
 from utils.datadir import read_durations, read_table
 from utils.errors import UserError
@@ -15,11 +13,6 @@ from utils.files import ROOT
 
 DATA = Path("data")
 CLEAN = "id\taudio\tspeaker\ttext\n1_2\ta.wav\tzoe\tAno, ne\n13_1\tb.wav\tadam\tkůň\n"
-
-
-def clip(name, seconds=1.0):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    soundfile.write(os.fsencode(name), np.linspace(0, 0.5, round(8000 * seconds)), 8000, format="WAV")
 
 
 @pytest.fixture(autouse=True)
