@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Turns a corpus into a Kaldi data directory."""
 
+from dataclasses import replace
 from typing import Literal
 
 from local.corpora.naming import with_ids, with_speakers
@@ -28,6 +29,7 @@ def import_corpus(
     role: Literal["train", "test"] = "test",
     max_loss: float = 20,
     tier: str | None = None,
+    channel: str | None = None,
     speaker_pattern: str | None = None,
 ) -> str:
     """Check a corpus, normalise its text, and write it as a Kaldi data directory.
@@ -42,10 +44,12 @@ def import_corpus(
     role: train drops the utterances that can't be trained on; test keeps them, to be scored as empty output
     max_loss: the percentage of a training set's utterances that may be dropped
     tier: the ELAN or Praat tiers that hold the transcript: names or patterns, with commas between (tx@*)
+    channel: the channel of the audio to use, where the corpus names none: its number, each or mix
     speaker_pattern: where a recording's name or path holds its speaker, as in {speaker}_* or {speaker}/*/*
     """
     language, problems = load_language(lang), Problems()
     given = list(read_source(source, problems, tier=tier, lang=lang))
+    given = [replace(utterance, channel=utterance.channel or channel) for utterance in given] if channel else given
     if speaker_pattern:
         given = with_speakers(given, speaker_pattern, problems)
     given = with_ids(given, problems)

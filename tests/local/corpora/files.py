@@ -37,7 +37,8 @@ def eaf(*tiers, media='MEDIA_URL="file:///C:/Users/x/talk.wav"'):
     )
     return (
         '<?xml version="1.0" encoding="UTF-8"?>\n<ANNOTATION_DOCUMENT VERSION="3.0"><LICENSE>CC0</LICENSE>\n'
-        f"<HEADER><MEDIA_DESCRIPTOR {media}/></HEADER>\n<TIME_ORDER>{order}</TIME_ORDER>\n{body}</ANNOTATION_DOCUMENT>\n"
+        f"<HEADER><MEDIA_DESCRIPTOR {media}/></HEADER>\n<TIME_ORDER>{order}</TIME_ORDER>\n{body}"
+        "</ANNOTATION_DOCUMENT>\n"
     )
 
 
