@@ -99,6 +99,15 @@ def test_other_brackets_keep_their_words():
         (counts, "den;12\u00a0345\nano;3", "input:1: .*no thousands separator"),
         (counts, 'count,word\n"12,345",den', "input:2: .*no thousands separator"),
         (counts, "den;12.345\nano;17", "input:1: is 12.345 a fraction, or thousands"),
+        (counts, "1\tano\n2\tne\n3\tden", r"input:1: column 1 \(1\) is a rank"),
+        (counts, "word,rank\nano,7\nne,2", r"input:2: column 2 \(rank\) is a rank"),
+        (counts, "ano\tyes\t7\nne\tno\t2", r"column 1 \(ano\) and column 2 \(yes\)"),
+        (counts, "ano,12,5\nne,0,75", r"column 2 \(12\) and column 3 \(5\)"),
+        (dictionary, "ano 0.5 a n o\nne n e\nyma 1 m a", "input:3: is 1 a phone, or a probability"),
+        (read_keywords, "zlato\t\nšperky\tjewels\nano", "input:2: .*the second holds 'jewels'"),
+        (read_keywords, "zlato,\nšperky,jewels\nano,", "input:2: .*the second holds 'jewels'"),
+        (read_keywords, "1. zlato\n2. šperky", "a number before the keyword"),
+        (read_keywords, "zlato 35\nšperky 2", "a count after the keyword"),
         (read_keywords, "1\tdobrý den\n2\tkočka", "several columns"),
         (read_keywords, "KW-001 dobrý den\nKW-002 kočka", "several columns"),
         (read_keywords, "dobrý den;checked\nkočka;new", "several columns"),
@@ -123,7 +132,51 @@ def test_harmless_variants_give_the_right_value(saved):
     assert (settings.espeak_words, settings.espeak_letters) == ({"čaj": "a"}, {"ů": "u"})
 
 
-@pytest.mark.parametrize("line", ['"den","12"', "den;12;", "12,den", '"12";"den"'])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1\tano\t35\n2\tne\t12.5",
+        "101\tano\tano\t35\n104\tne\tne\t12.5",
+        "slovo;ipm\nano;35\nne;12,5",
+        "ano 35\nne 12,5",
+        'My list 2020,,\nRank,Gloss,Word,Frequency,Zipf\n1,yes,ano,35,4.5\n2,"no, not",ne,"12,5",4',
+    ],
+)
+def test_counts_are_found_among_other_columns(saved, content):
+    assert counts(saved(content)) == {"ano": 35, "ne": 12.5}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "yma\t1 m a\ny\t1\nmany\tm a n 1",
+        "yma 1.0 1 m a\ny 1 1\nmany 0.5 m a n 1",
+        "yma 1 1 m a\ny 1 1\nmany 1 m a n 1",
+        "yma\t1\t0.5\t1\t1 m a\ny\t1\nmany\tm a n 1",
+        "yma;1;m;a\ny;1;;\nmany;m;a;n;1",
+        "yma\t1 m a\ta big house\ny\t1\ta\nmany\tm a n 1\tpure gold",
+        "yma\tn\t1 m a\ny\ta\t1\nmany\tn\tm a n 1",
+        "1\tyma\t1 m a\n2\ty\t1\n3\tmany\tm a n 1",
+        "slovo\tvýslovnost\nyma\t1 m a\ny\t1\nmany\tm a n 1",
+    ],
+)
+def test_pronunciations_are_found_among_other_columns_and_1_is_a_phone(saved, content):
+    assert dictionary(saved(content)) == {"yma": [("1", "m", "a")], "y": [("1",)], "many": [("m", "a", "n", "1")]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "zlato;\nano, pane;\n;",
+        'Keywords\nzlato\n"ano, pane"',
+        'My list,\ngloss,Keyword\ngold,zlato\nnone,\n"yes, sir","ano, pane"',
+    ],
+)
+def test_keywords_are_found_in_a_spreadsheet(saved, content):
+    assert [keyword.text for keyword in read_keywords(saved(content)).keywords] == ["zlato", "ano, pane"]
+
+
+@pytest.mark.parametrize("line", ["1\tden\t12", '"den","12"', "den;12;", "12,den", '"12";"den"'])
 def test_a_spreadsheets_line_gives_its_word(line):
     assert word_on(line, "") == "den"
 

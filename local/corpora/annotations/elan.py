@@ -43,7 +43,7 @@ def _parse(path: Path) -> Eaf:
         tree = etree.fromstring(read_whole(path), etree.XMLParser(resolve_entities=False)).getroottree()
     except etree.XMLSyntaxError as error:
         raise UserError(f"{path}:{error.lineno}: not well-formed XML: {error.msg}") from None
-    if tree.getroot().tag != "ANNOTATION_DOCUMENT" or tree.docinfo.doctype:
+    if tree.getroot().tag != "ANNOTATION_DOCUMENT" or tree.docinfo.doctype:  # type: ignore[union-attr]
         raise UserError(f"{path} is not an ELAN file, which is one <ANNOTATION_DOCUMENT> with no DOCTYPE")
     etree.strip_elements(tree, *_UNUSED_ELEMENTS)
     tree.getroot().set(_SCHEMA, "")

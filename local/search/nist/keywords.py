@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -12,6 +12,7 @@ from urllib.parse import quote, unquote
 from lxml import etree
 
 from local.search.nist.xml_files import Element, attribute, children, fault, is_xml, write_xml
+from utils.columns import SPREADSHEET_LINE, split_cells
 from utils.errors import UserError
 from utils.files import numbered_lines
 from utils.step import say
@@ -20,9 +21,20 @@ KWLIST_FILE = "kwlist.xml"
 MAX_KEYWORDS = 100_000
 MAX_KEYWORD_CHARACTERS = 200
 OOV_ATTRIBUTE = "oov_count"
-# A second cell, or an id before the keyword, as in Kaldi's lists.
-_COLUMNS = re.compile(r"[^\s;,] *[\t;,] *[^\s;,]|^KW\S*\d\s+\S")
-_HEADER = re.compile(r"(key ?|search )?(words?|terms?|phrases?|quer(y|ies))|kwtext", re.IGNORECASE)
+OPENING_LINES, MAX_TITLE_LINES = 100, 10
+ONE_COLUMN = "keep only the keywords, name their column keyword in a header, or write a kwlist"
+_QUOTED = re.compile(r'\s*"((?:[^"]|"")++)"[\s,;]*')
+_HEADER = re.compile(r"(key ?|search )(words?|terms?|phrases?)|kwtext", re.IGNORECASE)
+# These may be a header, or the first keyword.
+_LIKE_A_HEADER = re.compile(r"words?|terms?|phrases?|quer(y|ies)|text", re.IGNORECASE)
+# A tab, a semicolon, or a comma as no sentence has it.
+_SEPARATOR = re.compile(r"(?<=\S) *([\t;]|(?<!\d),(?=\S)|,(?=[^\s\d]))(?=[\s,;]*[^\s,;])")
+# Where every line has one of these, it is a column too.
+_OTHER_COLUMNS = {
+    "an id or a number before the keyword": r"^\s*(KW\S*\d|\d+[.)]?)\s+\S",
+    "a count after the keyword": r"\S\s+\d+\s*$",
+    "a second cell after a comma": r"\S\s*,\s*[^\s,]",
+}
 
 
 class Keyword(NamedTuple):
@@ -44,20 +56,50 @@ def read_keywords(path: Path) -> KeywordList:
     """A list of either kind, or the folder of references that holds one. A plain line is its own id."""
     path = path / KWLIST_FILE if path.is_dir() else path
     if not is_xml(path):
-        first = [line[:MAX_KEYWORD_CHARACTERS] for _, line in islice(numbered_lines(path), 100)]
-        if len(first) > 1 and all(map(_COLUMNS.search, first)):
-            raise UserError(f"{path} has several columns: keep only the keywords, or give their ids in a kwlist")
-        lines = ((number, _tidy(line)) for number, line in numbered_lines(path))
-        keywords = _collect(path, ((number, Keyword(text, text)) for number, text in lines))
-        if _HEADER.fullmatch(keywords[0].text):
-            say(f"{path} begins with {keywords[0].text!r}, which is taken as a keyword: if it is a header, remove it")
-        return KeywordList(keywords)
+        return KeywordList(_collect(path, _plain_keywords(path)))
     elements = children(path, "kwlist", "kw")
     root = next(elements)
     language, normalise = root.get("language", ""), root.get("compareNormalize", "")
     if normalise not in ("", "lowercase"):
         raise fault(path, root, f'compareNormalize is "lowercase" or "", not {normalise!r}')
     return KeywordList(_collect(path, (_keyword(path, element) for element in elements)), language, bool(normalise))
+
+
+def _plain_keywords(path: Path) -> Iterator[tuple[int, Keyword]]:
+    """A spreadsheet's other columns are told from the keywords by a header, and refused without one."""
+    lines = ((number, line) for number, line in numbered_lines(path) if not SPREADSHEET_LINE.fullmatch(line))
+    opening = list(islice(lines, OPENING_LINES))
+    separator, column, header = "", 0, ""
+    for at, (_, line) in enumerate(opening[:MAX_TITLE_LINES]):
+        found = _SEPARATOR.search(line[:MAX_KEYWORD_CHARACTERS])
+        names = split_cells(line, found[1]) if found else [_lone_cell(line)]
+        named = [at for at, name in enumerate(names) if _HEADER.fullmatch(name)]
+        named += [at for at, name in enumerate(names) if found and _LIKE_A_HEADER.fullmatch(name)]
+        if named and (found or at == 0):
+            separator, column, header, opening = found[1] if found else "", named[0], line, opening[at + 1 :]
+            break
+    for cause, pattern in _OTHER_COLUMNS.items() if len(opening) > 1 and not separator else ():
+        if all(re.search(pattern, line[:MAX_KEYWORD_CHARACTERS]) for _, line in opening):
+            raise UserError(f"{path} has several columns, with {cause}: {ONE_COLUMN}")
+    if opening and not header and _LIKE_A_HEADER.fullmatch(first := _lone_cell(opening[0][1])):
+        say(f"{path} begins with {first!r}, which is taken as a keyword: if it is a header, remove it")
+    for number, line in chain(opening, lines):
+        if separator:
+            text = _tidy("".join(split_cells(line, separator)[column : column + 1]))
+        elif (found := _SEPARATOR.search(line[: 2 * MAX_KEYWORD_CHARACTERS])) and not _QUOTED.fullmatch(line):
+            second = line[found.end() :].strip(",;\t ")[:40]
+            raise UserError(
+                f"{path}:{number}: there are several columns, and the second holds {second!r}: {ONE_COLUMN}"
+            )
+        else:
+            text = _lone_cell(line)
+        if text and line != header:
+            yield number, Keyword(text, text)
+
+
+def _lone_cell(line: str) -> str:
+    quoted = _QUOTED.fullmatch(line)
+    return _tidy(quoted[1].replace('""', '"') if quoted else line.strip().strip(",;\t"))
 
 
 def to_kwid(name: str) -> str:

@@ -10,7 +10,7 @@ from statistics import fmean
 from local.subwords.segmenters.folder import Segmenter
 from local.subwords.words.letters import Segmentation, cut, letters, offsets
 from local.subwords.words.reuse import reused
-from steps.lm.sources.word_list import counted_entry, read_word_list
+from steps.lm.sources.word_list import counted_word, read_word_list
 from utils.errors import UserError
 from utils.files import numbered_lines, write_lines
 from utils.language import TAGS, Language
@@ -20,16 +20,16 @@ MAX_ENTRY_CHARACTERS = 300
 Analyses = dict[str, list[Segmentation]]
 
 _NUMBER = r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
-_SECOND_IS_A_NUMBER = re.compile(rf'[^\s,;]+[\s,;]+"?{_NUMBER}"?([\s,;]|$)')
+_GOLD_LINE = re.compile(r"\t.*(@@|\S:\S)")
 _TAG = re.compile(r"<[^<>\s]+>")
 # A title and a header may come before the first entry.
-OPENING_LINES = 5
+OPENING_LINES = 30
 
 
 def word_on(line: str, where: str) -> str:
     """The word on a line of a plain list, a list with counts, or a gold file."""
-    counted = len(line) <= MAX_ENTRY_CHARACTERS and counted_entry(line)
-    word = counted[0] if counted else line.strip().split("\t")[0].strip()
+    is_counted = len(line) <= MAX_ENTRY_CHARACTERS and not _GOLD_LINE.search(line)
+    word = (is_counted and counted_word(line)) or line.strip().split("\t")[0].strip()
     if len(word) > MAX_ENTRY_CHARACTERS:
         raise UserError(f"{where}: expected one word a line, of at most {MAX_ENTRY_CHARACTERS} characters")
     return word
@@ -37,7 +37,7 @@ def word_on(line: str, where: str) -> str:
 
 def _entries(path: Path) -> Iterator[tuple[str, float]]:
     opening = [line[:MAX_ENTRY_CHARACTERS] for _, line in islice(numbered_lines(path), OPENING_LINES)]
-    if any(counted_entry(line) or _SECOND_IS_A_NUMBER.match(line) for line in opening):
+    if any(map(counted_word, opening)) and not any(map(_GOLD_LINE.search, opening)):
         return read_word_list(path)
     return ((word_on(line, f"{path}:{number}"), 1.0) for number, line in numbered_lines(path))
 
@@ -86,7 +86,7 @@ def read_analyses(path: Path) -> Analyses:
 
 def gold_morph_length(path: Path) -> float | None:
     """The mean letters in a morph, if the file is one of segmentations."""
-    if not any(re.search(r"\t.*(@@|\S:\S)", line) for _, line in numbered_lines(path)):
+    if not any(_GOLD_LINE.search(line) for _, line in numbered_lines(path)):
         return None
     return fmean(len(letters(morph)) for analyses in read_analyses(path).values() for morph in analyses[0])
 

@@ -1,7 +1,9 @@
 """Reads an ARPA file from another toolkit."""
 
 import gzip
+import math
 import re
+import zlib
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -16,6 +18,8 @@ from utils.files import MAX_LINE_CHARACTERS
 
 # What <unk> gets in a model that has none.
 LOG_UNK = -5.0
+# Toolkits that sum in single precision write a probability of 1 as a little more.
+MAX_ROUNDING = 1e-3
 DECLARATION = re.compile(r"ngram\s+(\d+)\s*=\s*(\d+)")
 
 
@@ -63,7 +67,9 @@ def _parse(path: Path) -> tuple[list[str], list[_Section]]:
             try:
                 _add(line.split(), len(sections), sections[-1], ids)
             except ValueError, IndexError:
-                raise UserError(f"{path}:{number}: expected a log probability and {len(sections)} word(s)") from None
+                entry = f"a log probability, {len(sections)} word(s) and perhaps a back-off weight"
+                expected = entry if sections else "`ngram N=count` or \\1-grams:"
+                raise UserError(f"{path}:{number}: expected {expected}, not {line[:80]!r}") from None
             except UserError as error:
                 raise UserError(f"{path}:{number}: {error}") from None
             found[len(sections)] = found.get(len(sections), 0) + 1
@@ -81,8 +87,12 @@ def _parse(path: Path) -> tuple[list[str], list[_Section]]:
 def _add(fields: list[str], order: int, section: _Section, ids: dict[str, int]) -> None:
     log_prob, log_backoff = map(float, [fields[0], *(fields[order + 1 :] or ["0"])])
     ngram = ["<unk>" if word == "<UNK>" else word for word in fields[1 : order + 1]]
-    if len(ngram) < order or not (log_prob <= 0 and abs(log_backoff) < 100):
+    if len(ngram) < order or math.isnan(log_prob + log_backoff):
         raise ValueError
+    if log_prob > MAX_ROUNDING:
+        raise UserError(f"the log probability {fields[0]} is above 0, and so the probability above 1")
+    if log_backoff >= 100:
+        raise UserError(f"the log back-off weight {fields[-1]} is too large to be true")
     for word in ngram:
         if word not in ids:
             if order > 1 or word in RESERVED_WORDS:
@@ -91,7 +101,7 @@ def _add(fields: list[str], order: int, section: _Section, ids: dict[str, int]) 
     # Some toolkits list n-grams that no sentence can hold, such as <s> <s>.
     if "<s>" not in ngram[1:] and "</s>" not in ngram[:-1]:
         section.words.extend(map(ids.__getitem__, ngram))
-        section.scores.extend((max(log_prob, -99), log_backoff))
+        section.scores.extend((min(max(log_prob, -99), 0), max(log_backoff, -99)))
 
 
 def _body(path: Path) -> Iterator[tuple[int, str]]:
@@ -110,6 +120,6 @@ def _body(path: Path) -> Iterator[tuple[int, str]]:
                 has_begun |= line == "\\data\\"
         except UnicodeDecodeError:
             raise UserError(f"{path}:{number}: the text is not UTF-8; save the file as UTF-8") from None
-        except (EOFError, gzip.BadGzipFile) as error:
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise UserError(f"{path}: {error}") from None
     raise UserError(f"{path} is not a complete ARPA file: it has no " + ("\\end\\" if has_begun else "\\data\\"))

@@ -33,9 +33,7 @@ def test_word_lists_as_people_save_them(tmp_path, content):
     assert list(read_counts(tmp_path / "words", CZECH).items()) == [("kočka", 5), ("pes", 3)]
 
 
-@pytest.mark.parametrize(
-    "content", ["pes,3\nkočka,5,000\n", "Words\nword count\npes 3\n", "pes\t3\tnoun\nkočka\t5\tnoun\n"]
-)
+@pytest.mark.parametrize("content", ["pes,3\nkočka,5,000\n", "pes\t3\tnoun\nkočka\t5\tnoun\n"])
 def test_counts_that_could_be_misread_are_refused(tmp_path, content):
     (tmp_path / "words").write_text(content)
     with pytest.raises(UserError, match=r"words:[12]: expected a word and its count"):

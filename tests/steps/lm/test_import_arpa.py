@@ -54,6 +54,11 @@ def test_harmless_variants_score_as_the_original_does(tmp_path, text):
         assert ours.sentence(sentence) == pytest.approx(original.sentence(sentence), rel=1e-4)
 
 
+def test_rounding_above_zero_is_zero_and_an_endless_backoff_is_the_least(tmp_path):
+    ours = imported(tmp_path, CLEAN.replace("-0.3\tb", "3.1e-08\tb").replace("b\t-0.1", "b\t-inf"))
+    assert ours.prob["b", "</s>"] == imported(tmp_path, CLEAN.replace("-0.3\tb", "0\tb")).prob["b", "</s>"]
+
+
 def test_our_own_arpa_comes_back_unchanged(tmp_path):
     train_lm([make_source(tmp_path / "text", zipf_sentences(0, 100))], tmp_path / "ours", order=4)
     import_arpa(tmp_path / "ours/lm.arpa.gz", tmp_path / "again")
@@ -65,7 +70,8 @@ def test_our_own_arpa_comes_back_unchanged(tmp_path):
     [
         ("-0.6\tb", "-0.6\t#0", "arpa:8: #0 is reserved"),
         ("a b a", "a b c", "arpa:18: c has no unigram"),
-        ("-0.1\ta b a", "-0.1\ta b", "arpa:18: expected a log probability and 3 word"),
+        ("-0.1\ta b a", "-0.1\ta b", "arpa:18: expected a log probability, 3 word"),
+        ("-0.5", "0.5", "arpa:7: the log probability 0.5 is above 0"),
         ("-0.5", "nan", "arpa:7: expected"),
         ("2=2", "2=7", "declares 7 2-grams, and has 2"),
         ("\\end\\", "", "not a complete ARPA file"),

@@ -82,8 +82,7 @@ def test_word_lists_as_people_save_them(tmp_path, content):
     [
         ("to 3\nje\n", {"format": "counts"}, "input:2: expected a word and its count"),
         ("to 3\nje -1\n", {"format": "counts"}, "input:2: expected a word and its count"),
-        ("to 3\nje 1,234\n", {"format": "counts"}, "input:2: expected a word and its count"),
-        ("1\tto\t3\n2\tje\t2\n", {"format": "counts"}, "input:1: expected a word and its count"),
+        ("to 3\nje 1,234\n", {"format": "counts"}, "input:2: is 1,234 a fraction, or thousands"),
         ("ano\nkůň\n".encode("cp1250"), {"format": "text"}, "input:2: the text is not UTF-8"),
         ("Только по-русски", {"format": "text"}, "no words of language cs"),
         ("<html></html>", {"format": "wikipedia"}, "not a MediaWiki dump"),
