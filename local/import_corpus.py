@@ -8,11 +8,11 @@ from local.corpora.naming import with_ids, with_speakers
 from local.corpora.sources import Source, read_source
 from local.corpora.table import check_stated_durations
 from local.corpora.writing import write_data_directory
-from utils.language import load_language
 from utils.problems import Problems
 from utils.progress import format_duration
-from utils.step import LanguageCode, Output, step
+from utils.step import LanguageCode, Output, say, step
 lazy from local.corpora.checks import check_corpus
+lazy from utils.alphabet import language_of_text
 
 HOW_TO_GIVE_SPEAKERS = (
     "Each utterance counts as its own speaker, so nothing adapts to a voice. Give speakers in a column named speaker, "
@@ -47,7 +47,7 @@ def import_corpus(
     channel: the channel of the audio to use, where the corpus names none: its number, each or mix
     speaker_pattern: where a recording's name or path holds its speaker, as in {speaker}_* or {speaker}/*/*
     """
-    language, problems = load_language(lang), Problems()
+    problems = Problems()
     given = list(read_source(source, problems, tier=tier, lang=lang))
     given = [replace(utterance, channel=utterance.channel or channel) for utterance in given] if channel else given
     if speaker_pattern:
@@ -55,6 +55,7 @@ def import_corpus(
     given = with_ids(given, problems)
     if not given and not problems.refusals:
         problems.refuse("it holds no utterances", source)
+    language = language_of_text(lang, (utterance.text or "" for utterance in given), tell=say)
     kept = check_corpus(given, language, role == "train", problems)
     check_stated_durations(kept, problems)
     dropped, seconds = len(given) - len(kept), sum(utterance.seconds for utterance in kept)

@@ -7,7 +7,7 @@ from steps.decoding.scoring import align_texts, write_scores
 from utils.datadir import read_table
 from utils.stamps import Reads
 from utils.step import Output, step
-from utils.words import to_words
+from utils.words import transcript_words
 
 
 @step()
@@ -24,7 +24,7 @@ def score_pooled(
     everything: list[Aligned] = []
     lines = []
     for lang in sorted(set(languages.values())):
-        references = {u: " ".join(to_words(text[u].split())) for u in text if languages[u] == lang}
+        references = {u: " ".join(transcript_words(text[u], is_pooled=True)) for u in text if languages[u] == lang}
         rows = align_texts(references, hypotheses, lang)
         lines.append(write_scores(rows, out / lang, system, lang, set_name))
         everything += rows

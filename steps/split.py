@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from steps.lang.symbols import read_symbols
+from steps.lang.symbols import read_word_numbers
 from utils.data.perturbation import originals_of
 from utils.datadir import read_durations, read_table, speaker_to_utterances, split_evenly, write_table
 from utils.errors import UserError
@@ -31,7 +31,7 @@ class Utterances:
         frames = {utterance: int(count) for utterance, count in read_table(data / "utt2num_frames").items()}
         text = {}
         if lang:
-            words = read_symbols(lang / "words.txt")
+            words = read_word_numbers(lang / "words.txt")
             for utterance, line in read_table(data / "text").items():
                 text[utterance] = " ".join(str(words.get(word, words[UNKNOWN])) for word in line.split())
             if missing := frames.keys() - text.keys():

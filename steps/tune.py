@@ -11,7 +11,7 @@ from utils.files import write_lines
 from utils.jobs import Jobs, q
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, Output, scratch, step
-from utils.words import to_words
+from utils.words import to_words, transcript_words
 
 LM_WEIGHTS = (6.5, 8, 10, 12, 14.5, 17.5, 21)
 WORD_PENALTIES = (-1.0, 0.0, 1.0)
@@ -35,7 +35,9 @@ def tune(
     """
     languages = read_optional_table(data / "utt2lang")
     text = read_table(data / "text")
-    references = {u: to_words(text[u].split()) for u in text if not lang or languages.get(u, lang) == lang}
+    references = {
+        u: transcript_words(text[u], bool(languages)) for u in text if not lang or languages.get(u, lang) == lang
+    }
     if not any(references.values()):
         raise UserError(f"{data} has no words to tune on")
     decode, tmp = Decode.load(lattices), q(scratch())

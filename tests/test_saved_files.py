@@ -7,7 +7,6 @@ from collections import Counter
 import pytest
 
 from local.corpora.table import read_source_table
-from local.corpora.transcripts import reduce_tags
 from local.search.nist.formats import Excerpt, Lexeme
 from local.search.nist.keywords import read_keywords
 from local.search.nist.reference import Reference
@@ -69,22 +68,17 @@ def lines(path):
     ],
 )
 def test_html_leaves_no_words(text):
-    reduced, unknown = reduce_tags(text)
-    assert CZECH.normalise(text) == CZECH.normalise(reduced) == ["dobrý", "den", "pane"]
-    assert not unknown
+    assert CZECH.normalise(text) == ["dobrý", "den", "pane"]
     assert list(clean_sentences([text], CZECH, Counter())) == ["dobrý den pane"]
 
 
 def test_tags_in_square_brackets_may_touch_punctuation_and_carry_a_time():
-    reduced, unknown = reduce_tags("ano [inaudible 00:01:22], ne [laughter]. [background noise]")
-    assert CZECH.normalise(reduced) == ["ano", "<unk>", "ne", "<noise>", "background", "noise"]
-    assert unknown == ["[background noise]"]
+    words = CZECH.normalise("ano [inaudible 00:01:22], ne [laughter]. [background noise]")
+    assert words == ["ano", "<unk>", "ne", "<noise>", "<noise>"]
 
 
 def test_other_brackets_keep_their_words():
-    reduced, unknown = reduce_tags("a < b > c <laugh/> <a cough> R&D")
-    assert CZECH.normalise(reduced) == ["a", "b", "c", "<noise>", "a", "cough", "r", "d"]
-    assert unknown == ["<a cough>"]
+    assert CZECH.normalise("a < b > c <laugh/> <a cough> R&D") == ["a", "b", "c", "<noise>", "<noise>", "r", "d"]
 
 
 @pytest.mark.parametrize(

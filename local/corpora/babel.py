@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Literal
 
 from local.corpora.table import write_source_table
-from local.corpora.transcripts import reduce_tags
 from local.corpora.utterance import Utterance
 from local.corpora.xsampa import to_ipa
 from steps.lexicon.dictionary import SPECIAL_WORD, Dictionary
 from steps.lexicon.pronouncer import write_lexicon
+from utils.annotations import reduce_tags
 from utils.errors import UserError
 from utils.files import numbered_lines
 from utils.language import Language, load_language
@@ -67,7 +67,7 @@ def _read_set(folder: Path, audio: dict[str, Path], language: Language, problems
         speaker = f"{name['speaker']}_{name['side']}"
         recording = audio.get(path.stem, folder.parent / "audio" / f"{path.stem}.sph")
         for start, end, given in _stretches(path, problems):
-            if language.normalise(text := reduce_tags(given)[0]):
+            if language.normalise(text := reduce_tags(given)):
                 yield Utterance(
                     f"{path.stem}_{round(start * 1000):07d}", recording, text, speaker, name["call"], start, end
                 )

@@ -15,8 +15,6 @@ lazy from local.search.nist.keywords import read_keywords
 
 LEAST_MINUTES, LEAST_SENTENCES, LEAST_DEV_WORDS = 2, 20, 15
 USEFUL_MINUTES = 60
-# Past this many characters, the text has no spaces between its words.
-LONGEST_MEAN_WORD = 25
 
 Corpus = Annotated[Path, Reads(*AUDIO_TABLES, "text", "utt2dur")]
 
@@ -82,9 +80,6 @@ def check_data(
     for one, other in (("train", "test"), ("train", "dev"), ("dev", "test")):
         if shared := clips.get(one, set()) & clips.get(other, set()):
             notes.append(f"{one} and {other} share {len(shared):,} utterances, so the results will be too good")
-    words = [word for sentence in sentences for word in sentence]
-    if (length := sum(map(len, words)) / len(words)) > LONGEST_MEAN_WORD:
-        notes.append(f"the words average {length:.0f} characters: put spaces between them in the transcripts")
     return "\n".join(f"  WARNING: {note}" for note in notes)
 
 

@@ -9,7 +9,7 @@ from steps.decoding.sclite import MAX_TOKENS, edit_operations
 from utils.files import read_versioned, write_lines, write_versioned
 from utils.results import record
 from utils.words import NON_WORDS
-lazy from utils.language import load_language
+lazy from utils.alphabet import language_of_text
 
 FIGURES_FORMAT = 1
 
@@ -35,7 +35,7 @@ class Figures:
 
 def align_texts(references: Mapping[str, str], hypotheses: Mapping[str, str], lang: str) -> list[Aligned]:
     """Both sides go through the language's normaliser, and tags are not words."""
-    language, ids = load_language(lang), sorted(references)
+    language, ids = language_of_text(lang, references.values()), sorted(references)
     wanted, given = (
         [[word for word in language.normalise(table.get(u, "")) if word not in NON_WORDS] for u in ids]
         for table in (references, hypotheses)

@@ -13,8 +13,8 @@ from steps.lang.symbols import (
     SILENCE_PHONE,
     Entry,
     Inventory,
-    read_entries,
     read_phones,
+    read_token_entries,
     write_symbols,
 )
 from steps.lm.ngram.one_language import one_language_arcs
@@ -24,21 +24,23 @@ from utils.files import write_lines
 from utils.jobs import Jobs, q
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, Output, say, scratch, step
-from utils.words import NOISE, NON_WORDS, SILENCE, UNKNOWN, untag
+from utils.words import NOISE, NON_WORDS, SILENCE, UNKNOWN, tokens_by_name, untag
 
 NON_WORD_ENTRIES: list[Entry] = [(SILENCE, (SILENCE_PHONE,)), (UNKNOWN, (NOISE_PHONE,)), (NOISE, (NOISE_PHONE,))]
 
 
 def _entries(inventory: Path, phone_set: Path, lm: Path | None, out: Path) -> list[Entry]:
-    entries = [entry for entry in read_entries(inventory) if entry[0] not in NON_WORDS]
+    entries = [entry for entry in read_token_entries(inventory) if entry[0] not in NON_WORDS]
     known = read_phones(phone_set).keys()
     if stranger := next((entry for entry in entries if not known >= set(entry[1])), None):
         missing = " ".join(sorted(set(stranger[1]) - known))
         raise UserError(f"{inventory}: {stranger[0]} has a phone that {phone_set}/phones.txt lacks: {missing}")
     if lm:
         vocabulary = read_table(lm / "vocab.txt").keys() - NON_WORDS - {"<s>", "</s>"}
-        entries = [entry for entry in entries if entry[0] in vocabulary]
-        if unspoken := sorted(vocabulary - {token for token, _ in entries}):
+        named = tokens_by_name({token for token, _ in entries})
+        wanted = {named[word] for word in vocabulary & named.keys()}
+        entries = [entry for entry in entries if entry[0] in wanted]
+        if unspoken := sorted(vocabulary - named.keys()):
             write_lines(out / "unpronounced.txt", unspoken)
             say(f"{len(unspoken)} words of the LM have no pronunciation and are left out: {out}/unpronounced.txt")
     if not entries:
@@ -111,7 +113,11 @@ def lang(
         out / "L_disambig.fst", lexicon_arcs(marked, phones, tokens, continuation_cost, for_graph=True), "olabel"
     )
     if lm:
-        options = f"--disambig-symbol='#0' --read-symbol-table={q(out)}/words.txt"
+        # The same numbers, under the LM's own spellings.
+        named = tokens_by_name(tokens)
+        spelt = {named[word]: word for word in read_table(lm / "vocab.txt").keys() & named.keys()}
+        write_lines(scratch() / "words.txt", (f"{spelt.get(token, token)} {tokens[token]}" for token in tokens))
+        options = f"--disambig-symbol='#0' --read-symbol-table={q(scratch())}/words.txt"
         grammar = f"gunzip -c {q(lm)}/lm.arpa.gz | arpa2fst {options} - -"
         if all(untag(token)[0] for token, _ in entries if token not in NON_WORDS):
             _write_fst(scratch() / "one_language.fst", one_language_arcs(tokens), "ilabel")

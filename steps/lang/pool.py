@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-from steps.lang.symbols import Inventory, read_entries
+from steps.lang.symbols import Inventory, read_token_entries
 from utils.files import write_lines
 from utils.step import Output, step
 from utils.words import pair_with_languages, tag
@@ -12,7 +12,9 @@ def pool(inventories: list[Inventory], out: Output, *, langs: str) -> None:
     langs: the language of each inventory, separated by spaces
     """
     pairs = pair_with_languages(langs, inventories)
-    entries = ((tag(lang, token), *phones) for lang, inventory in pairs for token, phones in read_entries(inventory))
+    entries = (
+        (tag(lang, token), *phones) for lang, inventory in pairs for token, phones in read_token_entries(inventory)
+    )
     write_lines(out / "lexicon.txt", map(" ".join, entries))
 
 

@@ -1,5 +1,6 @@
 """Kaldi's symbol tables and lexicon files."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -8,9 +9,11 @@ from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import numbered_lines, write_lines
 from utils.stamps import Reads
+from utils.words import as_token, tokens_by_name
 
 SILENCE_PHONE, NOISE_PHONE = "SIL", "SPN"
 NON_SPEECH_PHONES = (SILENCE_PHONE, NOISE_PHONE)
+_RESERVED = re.compile(r"#\d+|<eps>|</?s>")
 
 Entry = tuple[str, tuple[str, ...]]
 # By content, so that a lexicon corrected by hand takes effect.
@@ -19,6 +22,12 @@ Inventory = Annotated[Path, Reads("lexicon.txt")]
 
 def read_symbols(path: Path) -> dict[str, int]:
     return {symbol: int(number) for symbol, number in read_table(path).items()}
+
+
+def read_word_numbers(path: Path) -> dict[str, int]:
+    """A words.txt, with each token also under the spelling that texts and LMs of words have."""
+    numbers = read_symbols(path)
+    return {name: numbers[token] for name, token in tokens_by_name(numbers).items()}
 
 
 def read_numbered_symbols(path: Path) -> dict[str, str]:
@@ -55,7 +64,7 @@ def read_lexicon(path: Path) -> dict[str, list[tuple[str, ...]]]:
     lexicon: dict[str, list[tuple[str, ...]]] = {}
     for number, line in numbered_lines(path):
         token, *phones = line.split()
-        if not phones or token[0] == "#" or token in ("<eps>", "<s>", "</s>"):
+        if not phones or _RESERVED.fullmatch(token):
             raise UserError(f"{path}:{number}: {token} {'is reserved' if phones else 'has no pronunciation'}")
         variants = lexicon.setdefault(token, [])
         if tuple(phones) not in variants:
@@ -64,5 +73,11 @@ def read_lexicon(path: Path) -> dict[str, list[tuple[str, ...]]]:
 
 
 def read_entries(inventory: Path) -> list[Entry]:
-    """The (token, phones) entries of an inventory's lexicon.txt."""
+    """The entries of an inventory's lexicon.txt, as they are written."""
     return [(token, phones) for token, several in read_lexicon(inventory / "lexicon.txt").items() for phones in several]
+
+
+def read_token_entries(inventory: Path) -> list[Entry]:
+    """In the lexicon of steps/lexicon/words.py, + and : are letters. In any other they are marks."""
+    holds_words = (inventory / "pronouncer.json").exists()
+    return [(as_token(name) if holds_words else name, phones) for name, phones in read_entries(inventory)]

@@ -47,7 +47,7 @@ class Pronouncer:
             return G2P.load(self.folder)
         if self.method == "espeak":
             return Espeak(self.language)
-        return spell
+        return functools.partial(spell, signs=self.language.signs)
 
     def save(self) -> None:
         """The language's settings go along, so that the folder works wherever it is copied."""
@@ -63,7 +63,7 @@ def load_pronouncer(folder: Path) -> Pronouncer:
     content = read_versioned(folder / "pronouncer.json", PRONOUNCER_FORMAT)
     dictionary = read_lexicon(folder / "dictionary.txt") if (folder / "dictionary.txt").exists() else {}
     phone_set = PhoneSet(content["phones"]) if content["phones"] else None
-    return Pronouncer(Language(**content["language"]), content["method"], dictionary, folder, phone_set)
+    return Pronouncer(Language.from_saved(content["language"]), content["method"], dictionary, folder, phone_set)
 
 
 def write_lexicon(path: Path, lexicon: Mapping[str, list[Phones]]) -> None:

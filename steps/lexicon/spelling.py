@@ -8,6 +8,8 @@ from contextlib import suppress
 lazy import regex
 
 from steps.lexicon.ipa import Phones
+from utils.characters import TONE_LETTERS
+from utils.words import as_token
 
 _NAME = re.compile(r"(?P<script>.+?) (?:SMALL |CAPITAL )?(?P<kind>LETTER|VOWEL SIGN|SYLLABLE|SYLLABICS) (?P<own>.+)")
 _DIGRAPHS = {"sh": "ʃ", "zh": "ʒ", "ch": "tʃ", "ng": "ŋ", "ny": "ɲ", "ts": "ts", "y": "j", "j": "dʒ"}
@@ -38,7 +40,7 @@ def _describe(letter: str) -> tuple[str, Phones]:
     if name.endswith(("SIGN VIRAMA", "SIGN AL-LAKUNA")):
         return "vowel sign", ()
     if not (parts := _NAME.fullmatch(name)):
-        is_letter = regex.match(r"[\p{L}\p{M}]", letter)
+        is_letter = regex.match(rf"[\p{{L}}\p{{M}}{TONE_LETTERS}]", letter)
         return "letter", tuple(unicodedata.normalize("NFD", letter)) if is_letter else ()
     script, own = parts["script"], parts["own"]
     if script == "HANGUL":
@@ -55,14 +57,18 @@ def _describe(letter: str) -> tuple[str, Phones]:
     return "letter", (letter,)
 
 
-def spell(word: str) -> list[Phones]:
-    """A vowel's sign and its full letter are one phone. Digits have no spelling, so their words get nothing."""
-    if any(map(str.isnumeric, word)) and not word.isalpha():
+def spell(word: str, signs: str = "") -> list[Phones]:
+    """A vowel's sign and its full letter are one phone, and so is each of the signs that are the language's letters.
+
+    Numbers have no spelling, so their words get nothing.
+    """
+    numbers = word if word.isnumeric() else (character for character in word if character not in signs)
+    if any(character.isnumeric() and not character.isalpha() for character in numbers):
         return []
     phones: list[str] = []
     inherent: Phones = ()
     for letter in word:
-        part, own = _describe(letter)
+        part, own = ("letter", (as_token(letter),)) if letter in signs else _describe(letter)
         if part == "accent" and phones:
             phones[-1] += letter
             continue

@@ -18,12 +18,13 @@ from steps.lexicon.pronouncer import Pronouncer, write_lexicon
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import numbered_lines, write_lines
-from utils.language import TAGS, Language, load_language
+from utils.language import TAGS
 from utils.offload import as_job
 from utils.problems import Problems
 from utils.stamps import Reads
 from utils.step import LanguageCode, Output, say, step
 lazy from steps.lexicon.accuracy import held_out_errors, phones_of, train_g2p
+lazy from utils.alphabet import language_of_text
 
 MAX_REPLACEMENTS_SHOWN = 30
 
@@ -51,8 +52,10 @@ def words(
     dictionary: lines of `word phone phone ...`; words that it lacks are filled in, in its own phones
     phones: a model's phones.txt; any other phone becomes the nearest of these
     """
-    language, problems = load_language(lang), Problems()
-    vocabulary = _read_words(words, language)
+    lines, problems = _read_lines(words), Problems()
+    language = language_of_text(lang, lines)
+    if not (vocabulary := sorted({word for line in lines for word in language.normalise(line)} - set(TAGS))):
+        raise UserError(f"{words} holds no words")
     pronouncer = Pronouncer(language, "espeak" if language.espeak else "spelling", {}, out)
     if dictionary:
         pronouncer.dictionary = read_dictionary(dictionary, language, problems)
@@ -72,7 +75,8 @@ def words(
     if 2 * len(unpronounced) > len(vocabulary):
         raise UserError(
             f"{len(unpronounced):,} of {len(vocabulary):,} words can't be pronounced (see {out / 'unpronounced.txt'}): "
-            "do the words, --lang, --dictionary and --phones belong together?"
+            "do the words, --lang, --dictionary and --phones belong together? "
+            f'If digits spell them, put a line such as letters = ["7"] in conf/lang/{lang}.toml'
         )
     used = {phone for variants in lexicon.values() for said in variants for phone in said}
     _tell(pronouncer.phone_set, unpronounced)
@@ -87,15 +91,11 @@ def words(
     return f"  {len(vocabulary) - len(unpronounced):,} words ({sources}), {len(used)} phones"
 
 
-def _read_words(path: Path, language: Language) -> list[str]:
+def _read_lines(path: Path) -> list[str]:
+    """Transcripts, or a list's words."""
     if path.is_dir():
-        tokens = {token for text in read_table(path / "text").values() for token in text.split()}
-    else:
-        tokens = {line.split()[0] for _, line in numbered_lines(path)}
-    found = {word for token in tokens if not SPECIAL_WORD.fullmatch(token) for word in language.normalise(token)}
-    if not (vocabulary := sorted(found - set(TAGS))):
-        raise UserError(f"{path} holds no words")
-    return vocabulary
+        return list(read_table(path / "text").values())
+    return [word for _, line in numbered_lines(path) if not SPECIAL_WORD.fullmatch(word := line.split()[0])]
 
 
 def _choose_filler(pronouncer: Pronouncer) -> None:

@@ -10,7 +10,7 @@ from utils.datadir import read_table
 from utils.errors import UserError
 from utils.jobs import Jobs, q
 from utils.step import LOCAL, Cmd, Output, step
-from utils.words import NON_WORDS
+from utils.words import NON_WORDS, as_token
 
 
 @step()
@@ -41,7 +41,8 @@ def rescore_neural(
     if not (0 <= weight <= 1 and 0 <= context_weight <= 1) or beam <= 0 or histories < 1:
         raise UserError("--weight and --context-weight must be from 0 to 1, and --beam and --histories positive")
     source = Decode.load(lattices)
-    known = read_table(Path(description.lm) / "vocab.txt").keys() | NON_WORDS | {"#0", "<s>", "</s>"}
+    words = read_table(Path(description.lm) / "vocab.txt")
+    known = {*words, *map(as_token, words), *NON_WORDS, "#0", "<s>", "</s>"}
     if stranger := next((token for token in source.tokens().values() if token not in known), None):
         raise UserError(f"{lattices} was not decoded with {description.lm}, which lacks the word {stranger}")
     result = replace(source, folder=out)

@@ -2,11 +2,12 @@
 """Transcripts, outside text or a word list become a source folder."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 
 from steps.lm.sources.folder import summarise, without_duplicates, write_sentences, write_word_list
+from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import numbered_lines
 from utils.offload import as_job
@@ -15,7 +16,7 @@ from utils.step import LanguageCode, Output, step
 lazy from steps.lm.sources.cleaning import clean_counts, clean_sentences, clean_transcripts
 lazy from steps.lm.sources.wikipedia import dump_paragraphs
 lazy from steps.lm.sources.word_list import read_word_list
-lazy from utils.language import load_language
+lazy from utils.alphabet import language_of_text
 
 
 @step()
@@ -36,7 +37,7 @@ def prepare_text(
     format: a Kaldi `text` file; plain text; a MediaWiki XML dump, perhaps compressed; or `word count` lines
     keep_duplicates: count a sentence each time that it occurs
     """
-    language = load_language(lang)
+    language = language_of_text(lang, (line for path in files for line in _text_of(path, format)))
     left_out: Counter[str] = Counter()
     sentences: Iterator[str]
     if format == "counts":
@@ -54,6 +55,14 @@ def prepare_text(
         names = ", ".join(map(str, files))
         raise UserError(f"{names}: no words of language {lang} in format {format}; check --lang and --format")
     return summarise(source, left_out)
+
+
+def _text_of(path: Path, format: str) -> Iterable[str]:
+    if format == "counts":
+        return (word for word, _ in read_word_list(path))
+    if format == "transcripts":
+        return read_table(path).values()
+    return dump_paragraphs(path) if format == "wikipedia" else (line for _, line in numbered_lines(path))
 
 
 def _lines(path: Path) -> Iterator[str]:

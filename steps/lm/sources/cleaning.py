@@ -10,7 +10,6 @@ import regex
 from steps.lm.sources.folder import GAP
 from steps.lm.sources.lost_joiners import mend_lost_joiners
 from utils.datadir import read_table
-from utils.html_text import without_html
 from utils.language import Language
 
 # Numbers, symbols and addresses are spoken, but not as they are written.
@@ -50,18 +49,18 @@ class TokenCleaner(dict[str, str]):
     def __missing__(self, token: str) -> str:
         if len(self) >= MAX_CACHED_TOKENS:
             self.clear()
-        if UNSPELLED.search(token):
+        language, words = self.language, self.language.normalise(token)
+        spelling = set(language.signs + language.inside_words).intersection("".join(words))
+        if not spelling.issuperset(UNSPELLED.findall(language.respell(token))):
             words = [GAP]
-        else:
-            words = [word if self.language.in_script(word) else GAP for word in self.language.normalise(token)]
-        cleaned = self[token] = " ".join(words)
+        cleaned = self[token] = " ".join(word if word != GAP and language.in_script(word) else GAP for word in words)
         return cleaned
 
 
 def clean_sentences(paragraphs: Iterable[str], language: Language, left_out: Counter[str]) -> Iterator[str]:
     clean = TokenCleaner(language).__getitem__
     for paragraph in paragraphs:
-        for raw in split_sentences(without_html(paragraph)):
+        for raw in split_sentences(language.with_plain_tags(paragraph)):
             sentence = " ".join(filter(None, map(clean, raw.split())))
             if gaps := sentence.count(GAP):
                 if 2 * gaps > sentence.count(" ") + 1:
