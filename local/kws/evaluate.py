@@ -3,10 +3,10 @@ from pathlib import Path
 
 from utils.results import record
 from utils.step import Output, step
+lazy from local.search.hits import write_judged
 lazy from local.search.nist.formats import read_detections
 lazy from local.search.nist.reference import Reference
 lazy from local.search.nist.twv import score_detections, write_det
-lazy from utils.files import write_lines
 
 
 @step()
@@ -26,8 +26,7 @@ def evaluate(task: Path, hits: Path, out: Output, *, system: str, lang: str, set
 
     verdicts = zip(found.hits, found.decisions, reference.judge(found.hits), strict=True)
     detected = [(hit, is_right) for hit, is_detected, is_right in verdicts if is_detected and is_right is not None]
-    rows = ("\t".join([*map(str, hit), str(is_right).lower()]) for hit, is_right in detected)
-    write_lines(out / "judged.tsv", ["query\trecording\tstart\tend\tscore\tchannel\tright", *rows])
+    write_judged(out / "judged.tsv", detected)
     if unsaid := len(reference.keywords.keywords) - len(reference.counts):
         false_alarms = sum(hit.query not in reference.counts for hit, _ in detected)
         record("kws", system, lang, set, "false_alarms_per_unsaid_word", false_alarms / unsaid)

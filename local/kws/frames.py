@@ -5,17 +5,15 @@ from typing import Annotated, Literal
 from local.search.inputs import TIME_TABLES
 from steps.acoustics.settings import FRAME_SECONDS, require_same_features
 from steps.split import Split, Utterances
-from utils.datadir import FEATURES_MAKER
+from utils.datadir import FEATURES_MAKER, read_durations
 from utils.files import require_space
 from utils.jobs import Jobs, job_count, q
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
-lazy from local.search.index.build import finish_frames
-lazy from local.search.index.store import Batch, lay_out, save_arrays
+lazy from local.search.frame_store import KEPT_PDFS, finish_frame_store
 
 # On less audio, starting PyTorch takes longer than the network.
 LEAST_SECONDS_PER_JOB = 1200
-KEPT = {"output": 64, "output-xent": 16}
 
 
 @step(version=2)
@@ -37,19 +35,14 @@ def frames(
     keep: how many pdfs a frame keeps, at three bytes each (default: 64 outputs, or 16 posteriors)
     """
     require_same_features(data, model)
-    keep = keep or KEPT[output]
-    shift, tmp = FRAME_SECONDS * int((model / "frame_subsampling_factor").read_text()), scratch()
-    batch = Batch(tmp / "batch", shift)
-    save_arrays(batch.folder, lay_out(data, shift))
-    require_space(out, 2 * 3 * keep * int(batch["first_frames"][-1]), "the network's outputs")
-    jobs = job_count(nj, int(batch["durations"].sum() / LEAST_SECONDS_PER_JOB))
-    split = Split.write(Utterances.load(data), tmp, jobs, by_speaker=False)
+    keep, seconds = keep or KEPT_PDFS[output], sum(read_durations(data).values())
+    require_space(out, 2 * 3 * keep * seconds / (3 * FRAME_SECONDS), "the network's outputs")
+    jobs = job_count(nj, int(seconds / LEAST_SECONDS_PER_JOB))
+    split = Split.write(Utterances.load(data), scratch(), jobs, by_speaker=False)
     vectors = f"--speaker-vectors {q(speaker_vectors)}" if speaker_vectors else ""
-    arguments = f"{q(model)} {split / 'feats.scp'} {q(batch.folder)} {shift} {keep} {split / 'part'}"
-    Jobs(cmd, out).run(
-        "frames", f"python -m local.search.frame_store --output {output} {vectors} {arguments}", split.nj
-    )
-    finish_frames([Batch(part, shift) for part in split.files("part")], batch, model, output, out)
+    arguments = f"--output {output} {vectors} {q(model)} {split / 'feats.scp'} {keep} {split / 'part'}"
+    Jobs(cmd, out).run("frames", f"python -m local.search.frames_job {arguments}", split.nj)
+    finish_frame_store(data, model, output, split.files("part"), out)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,14 @@
 #!/usr/bin/env python3
 from pathlib import Path
+from typing import Annotated
 
 from local.search.inputs import TimedData
 from steps.decoding.lattices import Decode, Weights
-from utils.jobs import Jobs, q
-from utils.step import LOCAL, Cmd, Output, say, scratch, step
-lazy from local.search.index.build import TABLES, join_parts, write_tables
-lazy from local.search.index.store import Batch, Index, lay_out, save_arrays
+from utils.jobs import Jobs
+from utils.stamps import Reads
+from utils.step import LOCAL, Cmd, Output, say, step
+lazy from local.search.index.build import build_index
+lazy from local.search.index.store import Index
 lazy from local.subwords.lexicon.inventory import Inventory
 
 
@@ -19,34 +21,22 @@ def index(
     lm: Path | None = None,
     units: Path | None = None,
     lm_weight: float = 12.0,
+    weights: Annotated[Path, Reads("weights.json")] | None = None,
     cmd: Cmd = LOCAL,
 ) -> str:
     """Index a decode for search, as confusion networks over its units and over their phones.
 
     decode: lattices of words, or of any subword units
-    lm: the decode's language model, whose counts tell a detector how likely each rival of a keyword is
+    lm: the decode's language model, whose unigram costs are among a detector's features
     units: the inventory of a mixed decode, whose whole words are then split into morphs
     lm_weight: what the acoustic costs are divided by
+    weights: the LM weight and word penalty from steps/tune.py, in place of --lm-weight
     """
-    lattices, tmp = Decode.load(decode), scratch()
-    shift = lattices.frame_seconds
-    split = Inventory(units).split if units else lambda token: (token,)
-    write_tables(lattices.graph, lattices.model, lm, split, out, tmp / "tables")
-    batch = Batch(tmp / "batch", shift)
-    save_arrays(batch.folder, lay_out(data, shift))
-    Jobs(cmd, out).run(
-        "index",
-        f"""{lattices.read()} | {Weights(lm_weight).apply()} | {lattices.align_words()} |
-          python -m local.search.index.lattice_job {q(tmp)}/tables {q(batch.folder)} {shift} {q(tmp)}/part.$JOB""",
-        lattices.nj,
-    )
-    parts = [Batch(tmp / f"part.{job}", shift) for job in range(1, lattices.nj + 1)]
-    join_parts(parts, batch)
-    if missing := len(batch["utterances"]) - sum(len(part["rows"]) for part in parts):
+    tuned, split = Weights.load(weights) if weights else Weights(lm_weight), Inventory(units).split if units else None
+    if missing := build_index(data, Decode.load(decode), tuned, out, lm=lm, split=split, jobs=Jobs(cmd, out)):
         say(f"{missing} utterances have no lattice, so nothing will be found in them")
-    size = sum(path.stat().st_size for path in batch.folder.iterdir())
-    seconds = Index.create(out, shift, lattices.model, TABLES, batch.folder).seconds
-    return f"  {seconds / 60:.1f} min in {size / 1e6:.1f} MB"
+    size = sum(path.stat().st_size for path in out.glob("batch.*/*"))
+    return f"  {Index.open(out).seconds / 60:.1f} min in {size / 1e6:.1f} MB"
 
 
 if __name__ == "__main__":

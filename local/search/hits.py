@@ -1,19 +1,19 @@
 """The hit table, which search, fusion and the scorers share."""
 
 import math
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from utils.errors import UserError
-from utils.files import numbered_lines, write_lines
+from utils.tsv import read_rows, table_version, write_rows
 
-HITS_FORMAT = 1
+# Format 1 had no quoting.
+HITS_FORMAT = 2
 HITS_FILE = "hits.tsv"
 # Normalised scores are put on one scale, on which a hit from here up is a detection.
 THRESHOLD = 0.5
-_BANNER = "# polyspot hits, format "
 
 
 class Hit(NamedTuple):
@@ -55,33 +55,51 @@ def checked(hit: Hit) -> Hit:
     return hit
 
 
+def _cells(hit: Hit) -> tuple[object, ...]:
+    return hit.query, hit.recording, f"{hit.start:.3f}", f"{hit.end:.3f}", hit.score, hit.channel
+
+
 def write_hits(path: Path, hits: Iterable[Hit]) -> None:
-    rows = (f"{h.query}\t{h.recording}\t{h.start:.3f}\t{h.end:.3f}\t{h.score!r}\t{h.channel}" for h in hits)
-    write_lines(path, chain([f"{_BANNER}{HITS_FORMAT}", "\t".join(Hit._fields)], rows))
+    write_rows(path, Hit._fields, map(_cells, hits), kind="hits", version=HITS_FORMAT)
+
+
+def write_judged(path: Path, judged: Iterable[tuple[Hit, bool]]) -> None:
+    """A hit table with one more column, which says whether the hit is right."""
+    rows = ((*_cells(hit), str(is_right).lower()) for hit, is_right in judged)
+    write_rows(path, (*Hit._fields, "right"), rows, kind="hits", version=HITS_FORMAT)
 
 
 def read_hits(path: Path) -> list[Hit]:
     """A table with a header, and with or without its channel column; or the folder that holds it."""
-    path = path / HITS_FILE if path.is_dir() else path
-    hits = []
-    columns: list[str] = []
-    for number, line in numbered_lines(path):
-        fields = [field.strip() for field in line.rstrip().split("\t")]
-        if columns:
-            try:
-                row = dict(zip(columns, fields, strict=True))
-                start, end, score = (float(row[name]) for name in ("start", "end", "score"))
-                hits.append(checked(Hit(row["query"], row["recording"], start, end, score, int(row.get("channel", 1)))))
-            except ValueError as error:
-                cause = error if len(fields) == len(columns) else f"{len(fields)} fields, and {len(columns)} columns"
-                raise UserError(f"{path}:{number}: {cause}") from None
-        elif line.startswith(_BANNER):
-            if (found := fields[0].removeprefix(_BANNER)) != str(HITS_FORMAT):
-                raise UserError(f"{path} has format {found}, and this polyspot reads format {HITS_FORMAT}: upgrade it")
-        elif set(Hit._fields[:5]) <= {field.lower() for field in fields}:
-            columns = [field.lower() for field in fields]
-        else:
-            raise UserError(f"{path}:{number}: expected the tab-separated header {' '.join(Hit._fields[:5])}")
-    if not columns:
+    return [hit for hit, _ in _read(path / HITS_FILE if path.is_dir() else path, unmarked_format=HITS_FORMAT)]
+
+
+def read_judged(path: Path) -> list[tuple[Hit, bool]]:
+    return [(hit, row["right"] == "true") for hit, row in _read(path, unmarked_format=1)]
+
+
+def _read(path: Path, unmarked_format: int) -> Iterator[tuple[Hit, dict[str, str]]]:
+    version = table_version(path, "hits", HITS_FORMAT)
+    rows = islice(read_rows(path, escaped=(version or unmarked_format) > 1), bool(version), None)
+    number, header = next(rows, (0, []))
+    columns = [cell.lower() for cell in _trimmed(header)]
+    if not header:
         raise UserError(f"{path} is empty: a hit table has a header at least")
-    return hits
+    if not set(Hit._fields[:5]) <= set(columns):
+        raise UserError(f"{path}:{number}: expected the tab-separated header {' '.join(Hit._fields[:5])}")
+    for number, cells in rows:
+        if len(cells := _trimmed(cells)) != len(columns):
+            raise UserError(f"{path}:{number}: {len(cells)} fields, and {len(columns)} columns")
+        row = dict(zip(columns, cells, strict=True))
+        try:
+            start, end, score = float(row["start"]), float(row["end"]), float(row["score"])
+            yield checked(Hit(row["query"], row["recording"], start, end, score, int(row.get("channel", 1)))), row
+        except ValueError as error:
+            raise UserError(f"{path}:{number}: {error}") from None
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells

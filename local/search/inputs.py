@@ -8,5 +8,5 @@ from utils.stamps import Reads
 TIME_TABLES = ("utt2dur", "segments", "reco2file_and_channel")
 
 TimedData = Annotated[Path, Reads(*TIME_TABLES)]
-# The manifest names each batch by its content, and changes when audio is added.
+# The manifest names each shard by its content, and changes when audio is added.
 IndexFolder = Annotated[Path, Reads("index.json")]

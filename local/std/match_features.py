@@ -14,12 +14,12 @@ from utils.stamps import Reads
 from utils.step import Output, step
 lazy from local.search.index.store import Index
 lazy from local.std.matching.collection import Collection
-lazy from local.std.matching.continuous_dp import Floats
 lazy from local.std.matching.dtw import cosine_vectors, subsequence_dtw
 lazy from local.std.scoring.outcome import Outcome, report
 lazy from local.std.scoring.relevance import Truth
 lazy from steps.chain.matrices import read_matrix
 lazy from steps.chain.network import SUBSAMPLING
+lazy from utils.arrays import Floats
 
 
 @step()

@@ -19,7 +19,7 @@ from utils.files import write_lines
 from utils.jobs import Jobs, only_listed, q
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 from utils.words import CONTINUES
-lazy from local.search.index.build import speech_phones
+lazy from local.search.index.transitions import speech_phones
 lazy from local.std.units import demiphones_and_sps as subphones
 lazy from local.std.units.transcripts import read_timed_phones, timed_phones
 

@@ -25,12 +25,13 @@ from local.kws.index import index
 from local.kws.prepare import prepare
 from local.kws.train import train
 from local.search.index.confusion_network import concatenate
-from local.search.index.store import Index, network_arrays, save_arrays
+from local.search.index.store import Index
 from local.search.nist.keywords import read_keywords
 from steps.decoding.lattices import Weights
 from steps.lang.symbols import read_symbols
 from tests.bench.comparison import Comparison
 from tests.local.kws.toy_speech import LANG, ToySpeech
+from utils.arrays import save_arrays
 from utils.cli import run_command
 from utils.files import ROOT, write_lines
 
@@ -101,25 +102,25 @@ def kws_index(out):
 
 
 def tile(source, out):
-    """An index of the same lattices again and again, in one batch."""
+    """An index of the same lattices again and again, in one shard."""
     small = Index.open(source)
-    (batch,), copies = small.batches, round(HOURS * 3600 / small.seconds + 0.5)
-    length = int(batch["first_frames"][-1])
-    arrays = {name: np.tile(batch[name], copies) for name in ("channels", "offsets", "durations")}
+    (shard,), copies = small.shards, round(HOURS * 3600 / small.seconds + 0.5)
+    length = int(shard["first_frames"][-1])
+    arrays = {name: np.tile(shard[name], copies) for name in ("channels", "offsets", "durations")}
     for name in ("utterances", "recordings"):
-        arrays[name] = np.array([b"%d-%s" % (copy, each) for copy in range(copies) for each in batch[name]])
-    firsts = [batch["first_frames"][:-1] + copy * length for copy in range(copies)]
+        arrays[name] = np.array([b"%d-%s" % (copy, each) for copy in range(copies) for each in shard[name]])
+    firsts = [shard["first_frames"][:-1] + copy * length for copy in range(copies)]
     save_arrays(out / "new", arrays | {"first_frames": np.append(firsts, copies * length)})
     for name in ("track", "best_pdfs", "deficits"):
-        if (batch.folder / f"{name}.npy").exists():
+        if (shard.folder / f"{name}.npy").exists():
             # Written piece by piece: a child's peak memory starts from its parent's.
-            header = np.lib.format.header_data_from_array_1_0(batch[name])
+            header = np.lib.format.header_data_from_array_1_0(shard[name])
             with (out / f"new/{name}.npy").open("wb") as stream:
                 np.lib.format.write_array_header_1_0(stream, header | {"shape": (copies * length, header["shape"][1])})
-                stream.writelines([batch[name].data] * copies)
+                stream.writelines([shard[name].data] * copies)
     for level in ("units", "phones") if "units.txt" in small.tables else ():
-        network = concatenate([batch.network(level).delayed(copy * length) for copy in range(copies)])
-        save_arrays(out / "new", network_arrays(level, network))
+        network = concatenate([shard.network(level).delayed(copy * length) for copy in range(copies)])
+        network.save(out / "new", level)
     for name in small.tables:
         (out / name).write_bytes(small.table(name).read_bytes())
     replace(small, folder=out, batch_names=["new"]).save()

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from local.search.index.store import Batch, Index, lay_out, save_arrays
+from local.search.index.store import Index, Shard, lay_out
 from local.std.matching.collection import Collection
 from local.std.matching.continuous_dp import Sequences, state_cdp
 from local.std.matching.dnn_rescoring import Posteriors
@@ -25,6 +25,7 @@ from local.std.units.state_distances import StateModel
 from local.std.units.state_index import SHIFT, StateIndex
 from local.std.units.transcripts import Transcript
 from tests.bench.comparison import Comparison
+from utils.arrays import save_arrays
 from utils.datadir import write_table
 
 PHONES, STATES, PDFS, KEPT = 50, 2000, 3000, 16
@@ -65,13 +66,13 @@ def write_archive(folder, hour, rng):
     names = [f"u{n:06}" for n in range(HOURS * 3600 // SECONDS)]
     write_table(folder / "data/utt2dur", dict.fromkeys(names, SECONDS))
     write_table(folder / "data/segments", {u: f"talk{n // 225} {n % 225 * SECONDS} -1" for n, u in enumerate(names)})
-    batch = Batch(folder / "posteriors/batch", SHIFT)
-    save_arrays(batch.folder, lay_out(folder / "data", SHIFT))
+    shard = Shard(folder / "posteriors/shard", SHIFT)
+    save_arrays(shard.folder, lay_out(folder / "data", SHIFT))
     for name, kind, top in (("best_pdfs", np.uint16, PDFS), ("deficits", np.uint8, 80)):
-        rows = np.resize(rng.integers(top, size=(10_000, KEPT), dtype=kind), (batch["first_frames"][-1], KEPT))
-        save_arrays(batch.folder, {name: rows})
+        rows = np.resize(rng.integers(top, size=(10_000, KEPT), dtype=kind), (shard["first_frames"][-1], KEPT))
+        save_arrays(shard.folder, {name: rows})
     save_arrays(folder / "posteriors", {"pdfs": rng.integers(PDFS, size=(PHONES, PHONES, 2), dtype=np.int32)})
-    Index(folder / "posteriors", SHIFT, "", {"pdfs.npy": ""}, ["batch"]).save()
+    Index(folder / "posteriors", SHIFT, "", {"pdfs.npy": ""}, ["shard"]).save()
 
 
 def query_archive(folder):

@@ -4,39 +4,36 @@ Each function takes the hits' scores, between 0 and 1, and the number of each hi
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from local.search.hits import THRESHOLD
 from local.search.nist.twv import BETA
-
-Reals = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from utils.arrays import Doubles, Ints
 
 TINY = 1e-12
 QUADRATURE_POINTS = 12
 
 
-def _totals(values: Reals, queries: Ints) -> Reals:
+def _totals(values: Doubles, queries: Ints) -> Doubles:
     return np.bincount(queries, values)[queries].astype(np.float64)
 
 
-def _move_threshold(scores: Reals, thresholds: Reals | float) -> Reals:
-    moved: Reals = scores ** (np.log(THRESHOLD) / np.log(np.clip(thresholds, TINY, 1 - 1e-6)))
+def _move_threshold(scores: Doubles, thresholds: Doubles | float) -> Doubles:
+    moved: Doubles = scores ** (np.log(THRESHOLD) / np.log(np.clip(thresholds, TINY, 1 - 1e-6)))
     return moved
 
 
-def keyword_specific(scores: Reals, queries: Ints, seconds: float, scale: float) -> Reals:
+def keyword_specific(scores: Doubles, queries: Ints, seconds: float, scale: float) -> Doubles:
     """The threshold at which a hit pays, if the query occurs `scale` times the sum of its scores (Miller et al.)."""
     expected = scale * _totals(scores, queries)
     return _move_threshold(scores, BETA * expected / (seconds + (BETA - 1) * expected))
 
 
-def sum_to_one(scores: Reals, queries: Ints, threshold: float) -> Reals:
+def sum_to_one(scores: Doubles, queries: Ints, threshold: float) -> Doubles:
     """Each hit's share of its query's scores. Even a query that is never said gets a detection or so."""
     return _move_threshold(scores / np.maximum(_totals(scores, queries), TINY), threshold)
 
 
-def expected_value(chances: Reals, queries: Ints, seconds: float, unseen: float) -> Reals:
+def expected_value(chances: Doubles, queries: Ints, seconds: float, unseen: float) -> Doubles:
     """From calibrated chances to what accepting a hit should gain, as a share of that gain and the expected loss.
 
     Let N be the query's other occurrences: its other hits, each by its own chance, and a Poisson count of mean
@@ -44,7 +41,7 @@ def expected_value(chances: Reals, queries: Ints, seconds: float, unseen: float)
     """
     chances = np.clip(chances, 0, 1 - 1e-9)
 
-    def generating(x: float) -> Reals:
+    def generating(x: float) -> Doubles:
         """The mean of x to the power N."""
         own = np.log1p(chances * (x - 1))
         return np.exp(_totals(own, queries) - own + unseen * (x - 1))
@@ -55,11 +52,11 @@ def expected_value(chances: Reals, queries: Ints, seconds: float, unseen: float)
     # Where N is too large for the quadrature, Jensen's bound is close.
     gain = chances * np.maximum(integral, 1 / (1 + others))
     loss = (1 - chances) * (1 - generating(0.0)) * BETA / np.maximum(seconds - others, 1)
-    shares: Reals = gain / (gain + loss)
+    shares: Doubles = gain / (gain + loss)
     return shares
 
 
-def soft_twv(scores: Reals, values: Reals) -> float:
+def soft_twv(scores: Doubles, values: Doubles) -> float:
     """TWV with each decision blurred, so that tuning doesn't chase single hits. `values` are what each hit adds."""
     accepted, rejected = scores**3, (1 - scores) ** 3
     return float(values @ (accepted / (accepted + rejected)))

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 lazy from sklearn.linear_model import LogisticRegression
 
-from local.fusion.scores.normalisation import Ints, Reals, keyword_specific, soft_twv, sum_to_one
+from local.fusion.scores.normalisation import keyword_specific, soft_twv, sum_to_one
 from local.search.hits import THRESHOLD, Hit, query_numbers
 from local.search.nist.reference import Reference
 from local.search.nist.twv import hit_values
+from utils.arrays import Doubles, Ints, Mask
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 
@@ -33,7 +33,7 @@ class Merged:
 
     hits: list[Hit]
     queries: Ints
-    scores: Reals
+    scores: Doubles
 
 
 def merge(lists: Sequence[Sequence[Hit]]) -> Merged:
@@ -86,7 +86,7 @@ class Fusion:
         scores = self.normalise(self.mean(merged, seconds), merged.queries, seconds, self.scale).tolist()
         return [hit._replace(score=score) for hit, score in zip(merged.hits, scores, strict=True)]
 
-    def mean(self, merged: Merged, seconds: float) -> Reals:
+    def mean(self, merged: Merged, seconds: float) -> Doubles:
         """Each place's score before the last normalisation, which alone depends on the scale."""
         total = np.zeros(len(merged.queries))
         for raw, squashing, weight in zip(merged.scores.T, self.squashing, self.weights, strict=True):
@@ -95,10 +95,10 @@ class Fusion:
             if self.normalise_first:
                 scores = self.normalise(scores, merged.queries, seconds, 1.0)
             total += weight * scores**self.power
-        mean: Reals = np.minimum(total / sum(self.weights), 1) ** (1 / self.power)
+        mean: Doubles = np.minimum(total / sum(self.weights), 1) ** (1 / self.power)
         return mean
 
-    def normalise(self, scores: Reals, queries: Ints, seconds: float, scale: float) -> Reals:
+    def normalise(self, scores: Doubles, queries: Ints, seconds: float, scale: float) -> Doubles:
         if self.normalisation == "kst":
             return keyword_specific(scores, queries, seconds, scale)
         return sum_to_one(scores, queries, THRESHOLD ** (1 / scale))
@@ -128,7 +128,7 @@ def tune_fusion(lists: Sequence[Sequence[Hit]], dev: Reference, normalisation: L
     return best
 
 
-def _squashing(scores: Reals, is_right: NDArray[np.bool_]) -> list[float] | None:
+def _squashing(scores: Doubles, is_right: Mask) -> list[float] | None:
     if not ((scores < 0) | (scores > 1)).any():
         return None
 

@@ -9,20 +9,20 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
-from local.kws.matching.matches import Ints, Matches, Reals
+from local.kws.matching.matches import Matches
 from local.kws.matching.spellings import Spelling
+from local.search.frame_store import DEFICIT_STEPS_PER_NAT
 from local.search.index.one_best import (
     BOUNDARY,
     CONFIDENCE,
     COST,
-    DEFICIT_STEPS_PER_NAT,
     PDF_HIGH,
     PDF_LOW,
     STEPS_PER_NAT,
 )
-from local.search.index.store import Batch
+from local.search.index.store import Shard
+from utils.arrays import Bytes, Doubles, Ints, Mask
 from utils.kernel import kernel
 
 # How many frames the splice's ends may lie from the candidate's.
@@ -37,7 +37,7 @@ MEASURES = (
 )  # fmt: skip
 
 
-def state_pdfs(spelt: Sequence[Spelling], pdfs: NDArray[np.int32]) -> tuple[Ints, Ints]:
+def state_pdfs(spelt: Sequence[Spelling], pdfs: Ints) -> tuple[Ints, Ints]:
     """The pdfs that each state may use, and where each state's begin. A phone has two: its first frame, and the rest.
 
     A word's first phone may follow any phone, and silence may follow its last, if another word comes.
@@ -54,8 +54,8 @@ def state_pdfs(spelt: Sequence[Spelling], pdfs: NDArray[np.int32]) -> tuple[Ints
 
 
 def splice(
-    candidates: Matches, offsets: Ints, states: tuple[Ints, Ints], frames: Batch, rivals: Sequence[Batch]
-) -> Reals:
+    candidates: Matches, offsets: Ints, states: tuple[Ints, Ints], frames: Shard, rivals: Sequence[Shard]
+) -> Doubles:
     """For each rival decode, a row of MEASURES for each candidate. `offsets` are the patterns'."""
     row = frames.utterance_at((candidates.start + candidates.end) // 2)
     first, stop = frames.frame_range(row)
@@ -91,15 +91,15 @@ def _splice(
     offsets: Ints,
     pdfs: Ints,
     pdf_offsets: Ints,
-    best_pdfs: NDArray[np.uint16],
-    deficits: NDArray[np.uint8],
-    tracks: NDArray[np.uint8],
-    stored: NDArray[np.uint8],
-    fit: Reals,
-    rivals: Reals,
-    score: Reals,
-    enters: NDArray[np.bool_],
-    measures: Reals,
+    best_pdfs: Ints,
+    deficits: Bytes,
+    tracks: Bytes,
+    stored: Bytes,
+    fit: Doubles,
+    rivals: Doubles,
+    score: Doubles,
+    enters: Mask,
+    measures: Doubles,
 ) -> None:
     for turn in range(len(rows)):
         row = rows[turn]
@@ -127,14 +127,14 @@ def _splice(
 
 
 def _measure(
-    fit: Reals,
-    rival: Reals,
-    track: NDArray[np.uint8],
+    fit: Doubles,
+    rival: Doubles,
+    track: Bytes,
     start: int,
     end: int,
-    score: Reals,
-    enters: NDArray[np.bool_],
-    measures: Reals,
+    score: Doubles,
+    enters: Mask,
+    measures: Doubles,
 ) -> None:
     """Viterbi. `track` begins a frame early, for the boundary before the first."""
     length, phones = len(track) - 1, len(score)

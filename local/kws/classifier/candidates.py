@@ -11,21 +11,12 @@ import numpy as np
 from local.kws.classifier.acoustic_rescoring import MEASURES, splice, state_pdfs
 from local.kws.matching.exact import find_exact
 from local.kws.matching.fuzzy import SURE_POSTERIOR, Confusions, find_fuzzy, log_chance, score_spans
-from local.kws.matching.matches import (
-    Ints,
-    Matches,
-    Patterns,
-    Reals,
-    best_of_each,
-    in_groups,
-    joined,
-    leaders,
-    make_patterns,
-)
+from local.kws.matching.matches import Matches, Patterns, best_of_each, in_groups, joined, leaders, make_patterns
 from local.kws.matching.spellings import Spelling, spellings
 from local.search.hits import Hit
 from local.search.index.store import Index, gap_frames
 from steps.lexicon.pronouncer import Pronouncer
+from utils.arrays import Doubles, Ints
 from utils.errors import UserError
 from utils.launch.machine import core_count
 
@@ -45,8 +36,8 @@ class Archive:
         for other in others:
             if (other.tree, other.tables["phones.txt"]) != (first.tree, first.tables["phones.txt"]):
                 raise UserError(f"{first.folder} and {other.folder} come from models with different trees")
-            pairs = zip(first.batches, other.batches, strict=False)
-            if len(first.batches) != len(other.batches) or not all(a.has_same_audio(b) for a, b in pairs):
+            pairs = zip(first.shards, other.shards, strict=False)
+            if len(first.shards) != len(other.shards) or not all(a.has_same_audio(b) for a, b in pairs):
                 raise UserError(
                     f"{first.folder} and {other.folder} do not hold the same audio, added in the same order"
                 )
@@ -62,8 +53,8 @@ class Archive:
 
     def evidence(
         self, queries: Mapping[str, str], pronouncer: Pronouncer, confusions: Sequence[Confusions]
-    ) -> Iterator[tuple[list[Hit], dict[str, Reals]]]:
-        """Candidates, a group of queries and a batch at a time, with a column of values for each kind of evidence."""
+    ) -> Iterator[tuple[list[Hit], dict[str, Doubles]]]:
+        """Candidates, a group of queries and a shard at a time, with a column of values for each kind of evidence."""
         names, texts = list(queries), list(queries.values())
         spoken = self.spell(texts, pronouncer)
         written = [spellings(texts, pronouncer.language, lambda word: [[word]], units) for units in self.units]
@@ -73,10 +64,10 @@ class Archive:
             patterns, as_words = make_patterns(spoken[group]), [make_patterns(each[group]) for each in written]
             flat = [words for several in spoken[group] for words in several]
             states = state_pdfs(flat, self.pdfs) if self.pdfs is not None else None
-            for number, batch in enumerate(self.indexes[0].batches):
+            for number, shard in enumerate(self.indexes[0].shards):
                 found, columns = self._measure(number, patterns, as_words, states, confusions)
                 columns["words"] = np.array([len(words) for words in flat], float)[found.pattern]
-                yield batch.hits((names[group.start + q] for q in patterns.queries[found.pattern]), *found[1:]), columns
+                yield shard.hits((names[group.start + q] for q in patterns.queries[found.pattern]), *found[1:]), columns
 
     def _measure(
         self,
@@ -85,17 +76,17 @@ class Archive:
         as_words: Sequence[Patterns],
         states: tuple[Ints, Ints] | None,
         confusions: Sequence[Confusions],
-    ) -> tuple[Matches, dict[str, Reals]]:
-        batches = [index.batches[number] for index in self.indexes]
-        shift = batches[0].frame_seconds
+    ) -> tuple[Matches, dict[str, Doubles]]:
+        shards = [index.shards[number] for index in self.indexes]
+        shift = shards[0].frame_seconds
         gap, slack = gap_frames(shift), round(SLACK_SECONDS / shift)
-        limit = LEAST_CANDIDATES + round(CANDIDATES_PER_HOUR * batches[0]["durations"].sum() / 3600)
+        limit = LEAST_CANDIDATES + round(CANDIDATES_PER_HOUR * shards[0]["durations"].sum() / 3600)
         scan = partial(find_fuzzy, max_gap=gap, limit=limit)
         with ThreadPoolExecutor(core_count()) as pool:
-            proposals = list(pool.map(scan, [b.network("phones") for b in batches], repeat(patterns), confusions))
+            proposals = list(pool.map(scan, [b.network("phones") for b in shards], repeat(patterns), confusions))
         whole = [
             _as_spoken(find_exact(b.network("units"), w, gap), w, patterns)
-            for b, w in zip(batches, as_words, strict=True)
+            for b, w in zip(shards, as_words, strict=True)
         ]
         # A whole word's bin has rougher times than its phones, so it leads only where they find nothing.
         pooled = joined([*proposals, *(m._replace(score=np.log(m.score) - 1000) for m in whole)])
@@ -110,8 +101,8 @@ class Archive:
         columns["chance"] = log_chance(patterns, confusions[0])[found.pattern]
         columns["seconds"] = (found.end - found.start) * shift
         at = sum(len(matches.score) for matches in proposals)
-        for n, (batch, errors, words) in enumerate(zip(batches, confusions, as_words, strict=True)):
-            network = batch.network("phones")
+        for n, (shard, errors, words) in enumerate(zip(shards, confusions, as_words, strict=True)):
+            network = shard.network("phones")
             columns[f"{n}.fuzzy"] = score_spans(network, patterns, errors, found, slack, gap)
             columns[f"{n}.exact"] = score_spans(network, patterns, errors.without_errors(), found, slack, gap)
             columns[f"{n}.word"] = np.bincount(leader[at : at + len(whole[n].score)], whole[n].score, len(leader))[
@@ -122,7 +113,7 @@ class Archive:
             costs[words.queries] = np.diff(np.append(0, np.cumsum(self.unit_costs[n][words.symbols]))[words.offsets])
             columns[f"{n}.word_cost"] = costs[patterns.queries[found.pattern]]
         if self.frames and states:
-            for n, measures in enumerate(splice(found, patterns.offsets, states, self.frames.batches[number], batches)):
+            for n, measures in enumerate(splice(found, patterns.offsets, states, self.frames.shards[number], shards)):
                 columns |= {f"{n}.{name}": values for name, values in zip(MEASURES, measures.T, strict=True)}
         return found, columns
 

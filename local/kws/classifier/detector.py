@@ -10,9 +10,9 @@ from local.fusion.scores.normalisation import expected_value
 from local.kws.classifier.candidates import Archive
 from local.kws.classifier.features import features
 from local.kws.matching.fuzzy import Confusions
-from local.kws.matching.matches import Reals
 from local.search.hits import Hit, query_numbers, strongest
 from steps.lexicon.pronouncer import Pronouncer
+from utils.arrays import Doubles
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 
@@ -41,9 +41,9 @@ class Detector:
         confusions = [Confusions(*(np.array(table, np.float32) for table in each)) for each in content["confusions"]]
         return cls(content["trained_on"], confusions, content["weights"])
 
-    def chances(self, evidence: Mapping[str, Reals]) -> Reals:
+    def chances(self, evidence: Mapping[str, Doubles]) -> Doubles:
         log_odds = sum(self.weights[name] * values for name, values in features(evidence).items())
-        chances: Reals = np.exp(-np.logaddexp(0, -log_odds))
+        chances: Doubles = np.exp(-np.logaddexp(0, -log_odds))
         return chances
 
     def find(self, archive: Archive, queries: Mapping[str, str], pronouncer: Pronouncer) -> list[Hit]:

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from local.kws.classifier.acoustic_rescoring import MAX_BOUNDARY_COST
-from local.kws.matching.matches import Reals
+from utils.arrays import Doubles
 
 TYPICAL_PHONE_SECONDS = 0.075
 
 
-def features(evidence: Mapping[str, Reals]) -> dict[str, Reals]:
+def features(evidence: Mapping[str, Doubles]) -> dict[str, Doubles]:
     """The first index has weights of its own, and all share a set, so that more decodes need no more examples."""
     phones = evidence["phones"]
     pace = np.log(np.maximum(evidence["seconds"], 0.01) / phones / TYPICAL_PHONE_SECONDS)
@@ -23,7 +23,7 @@ def features(evidence: Mapping[str, Reals]) -> dict[str, Reals]:
         "pace": pace,
         "odd_pace": pace**2,
     }
-    views: dict[str, dict[str, Reals]] = {}
+    views: dict[str, dict[str, Doubles]] = {}
     for key, values in evidence.items():
         if "." in key:
             views.setdefault(key.partition(".")[0], {})[key.partition(".")[2]] = values
@@ -36,7 +36,7 @@ def features(evidence: Mapping[str, Reals]) -> dict[str, Reals]:
     return made | {f"mean.{name}": np.mean([view[name] for view in each], axis=0) for name in each[0]}
 
 
-def as_if_unknown(evidence: Mapping[str, Reals]) -> dict[str, Reals]:
+def as_if_unknown(evidence: Mapping[str, Doubles]) -> dict[str, Doubles]:
     """The same candidates, of words that no decoder has in its vocabulary."""
     unknown = {"word": 0.0, "word_cost": np.nan}
     return {
@@ -45,12 +45,12 @@ def as_if_unknown(evidence: Mapping[str, Reals]) -> dict[str, Reals]:
     }
 
 
-def _exactly_as_word(seen: Mapping[str, Reals]) -> Reals:
+def _exactly_as_word(seen: Mapping[str, Doubles]) -> Doubles:
     """The chance that the decode has just these phones, with a word boundary on both sides."""
     return np.exp(np.minimum(seen["exact"], 0) - seen.get("start_boundary", 0) - seen.get("end_boundary", 0))
 
 
-def _of_one_index(seen: Mapping[str, Reals], phones: Reals) -> dict[str, Reals]:
+def _of_one_index(seen: Mapping[str, Doubles], phones: Doubles) -> dict[str, Doubles]:
     fuzzy, word = np.maximum(seen["fuzzy"], -30), np.clip(seen["word"], 1e-4, 0.99)
     made = {
         "fuzzy": fuzzy,

@@ -5,19 +5,18 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from local.kws.classifier.candidates import Archive
 from local.kws.classifier.detector import Detector
 from local.kws.classifier.features import as_if_unknown, features
 from local.kws.matching.fuzzy import Confusions
-from local.kws.matching.matches import Reals
 from local.kws.matching.phone_confusions import learn_confusions
 from local.search.nist.formats import Excerpt, Lexeme
 from local.search.nist.keywords import Keyword, KeywordList
 from local.search.nist.reference import NOT_WORDS, Reference, follows
 from steps.lexicon.pronouncer import Pronouncer
+from utils.arrays import Doubles, Mask
 from utils.datadir import repeatable_sample
 from utils.errors import UserError
 from utils.language import TAGS
@@ -54,7 +53,7 @@ def phone_confusions(archive: Archive, lexemes: Sequence[Lexeme], pronouncer: Pr
     return [learn_confusions(index, lexemes, phones_of) for index in archive.indexes]
 
 
-def fit(evidence: Mapping[str, Reals], is_right: NDArray[np.bool_]) -> dict[str, float]:
+def fit(evidence: Mapping[str, Doubles], is_right: Mask) -> dict[str, float]:
     """Logistic regression on standardised features, with the standardisation folded into the weights."""
     right, wrong = np.count_nonzero(is_right), np.count_nonzero(~is_right)
     if min(right, wrong) < LEAST_EXAMPLES:

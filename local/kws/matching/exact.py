@@ -6,10 +6,8 @@ from functools import partial
 import numpy as np
 
 from local.kws.matching.matches import (
-    Ints,
     Matches,
     Patterns,
-    Reals,
     as_matches,
     best_of_each,
     collect,
@@ -19,8 +17,9 @@ from local.kws.matching.matches import (
 )
 from local.kws.matching.spellings import Spelling
 from local.search.hits import Hit, strongest
-from local.search.index.confusion_network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE, Network
+from local.search.index.confusion_network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE, ConfusionNetwork
 from local.search.index.store import Index, gap_frames
+from utils.arrays import Doubles, Ints
 from utils.kernel import kernel
 
 QUERIES_PER_PASS = 250
@@ -36,15 +35,15 @@ def search_exact(
     hits = []
     for group in in_groups(len(names), QUERIES_PER_PASS):
         patterns, found = make_patterns(spelt[group]), []
-        for batch in index.batches:
-            matches = find_exact(batch.network(level), patterns, gap_frames(index.frame_seconds))
+        for shard in index.shards:
+            matches = find_exact(shard.network(level), patterns, gap_frames(index.frame_seconds))
             best = matches.take(best_of_each(patterns.queries[matches.pattern], matches.score, max_hits))
-            found += batch.hits((names[group.start + q] for q in patterns.queries[best.pattern]), *best[1:])
+            found += shard.hits((names[group.start + q] for q in patterns.queries[best.pattern]), *best[1:])
         hits += strongest(found, max_hits)
     return hits
 
 
-def find_exact(network: Network, patterns: Patterns, max_gap: int) -> Matches:
+def find_exact(network: ConfusionNetwork, patterns: Patterns, max_gap: int) -> Matches:
     """Matches of one query that overlap are added up. `max_gap` is the most frames between two of its symbols."""
     if not len(patterns.queries):
         return as_matches(np.zeros((0, 4)))
@@ -68,8 +67,8 @@ def _scan(
     by_first: Ints,
     bounds: Ints,
     max_gap: int,
-    mass: Reals,
-    rows: Reals,
+    mass: Doubles,
+    rows: Doubles,
 ) -> int:
     """One pass over the network, in which each entry starts the patterns that begin with its symbol.
 

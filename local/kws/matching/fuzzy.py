@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from local.kws.matching.matches import Ints, Matches, Patterns, Reals, as_matches, best_of_each, collect
-from local.search.index.confusion_network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE, Floats, Network
+from local.kws.matching.matches import Matches, Patterns, as_matches, best_of_each, collect
+from local.search.index.confusion_network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE, ConfusionNetwork
+from utils.arrays import Doubles, Floats, Ints
 from utils.kernel import kernel
 
 # A match must be this many times likelier than its phones are by chance.
@@ -33,12 +34,14 @@ class Confusions(NamedTuple):
         return Confusions(np.eye(len(self.said), dtype=np.float32), np.zeros_like(self.unheard), self.prior)
 
 
-def log_chance(patterns: Patterns, confusions: Confusions) -> Reals:
+def log_chance(patterns: Patterns, confusions: Confusions) -> Doubles:
     sums = np.append(0, np.cumsum(np.log(confusions.prior[patterns.symbols], dtype=np.float64)))
     return np.diff(sums[patterns.offsets])
 
 
-def find_fuzzy(network: Network, patterns: Patterns, confusions: Confusions, max_gap: int, limit: int) -> Matches:
+def find_fuzzy(
+    network: ConfusionNetwork, patterns: Patterns, confusions: Confusions, max_gap: int, limit: int
+) -> Matches:
     """Each pattern's best `limit` matches and its sure ones, scored by their log posteriors.
 
     All the patterns lie end to end in one vector of states, which suits SIMD.
@@ -68,8 +71,8 @@ def find_fuzzy(network: Network, patterns: Patterns, confusions: Confusions, max
 
 
 def score_spans(
-    network: Network, patterns: Patterns, confusions: Confusions, spans: Matches, slack: int, max_gap: int
-) -> Reals:
+    network: ConfusionNetwork, patterns: Patterns, confusions: Confusions, spans: Matches, slack: int, max_gap: int
+) -> Doubles:
     """The log posterior of each span's pattern, at its best within `slack` frames of the span."""
     first, stop = (
         np.searchsorted(network.starts, t.astype(np.uint32)) for t in (spans.start - slack, spans.end + slack)
@@ -78,7 +81,11 @@ def score_spans(
 
 
 def _best_within(
-    network: Network, patterns: Patterns, confusions: Confusions, ranges: tuple[Ints, Ints, Ints, Ints], max_gap: int
+    network: ConfusionNetwork,
+    patterns: Patterns,
+    confusions: Confusions,
+    ranges: tuple[Ints, Ints, Ints, Ints],
+    max_gap: int,
 ) -> Matches:
     rows, states = np.zeros((len(ranges[0]), 4)), len(patterns.symbols) + 1
     work = np.zeros(states), np.zeros(states, np.int64)
@@ -103,7 +110,7 @@ def _scan(
     mass: Floats,
     arrived: Floats,
     latest_row: Ints,
-    rows: Reals,
+    rows: Doubles,
 ) -> int:
     """The bins at which a pattern ends above its threshold, and better than in the bins just before."""
     states, count = heard.shape[1], 0
@@ -162,9 +169,9 @@ def _refine(
     first_ends: Ints,
     last_ends: Ints,
     max_gap: int,
-    mass: Reals,
+    mass: Doubles,
     began: Ints,
-    rows: Reals,
+    rows: Doubles,
 ) -> None:
     """For each pattern and range of bins, the best match, with the start of its likeliest alignment."""
     for row in range(len(patterns)):

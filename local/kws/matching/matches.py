@@ -1,17 +1,14 @@
-"""Queries as runs of symbols, and their matches on a batch's axis."""
+"""Queries as runs of symbols, and their matches on a shard's axis."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from local.kws.matching.spellings import Spelling
+from utils.arrays import Array, Doubles, Ints
 from utils.kernel import kernel
-
-Ints = NDArray[np.int64]
-Reals = NDArray[np.float64]
 
 FIRST_ROWS = 1 << 22
 
@@ -28,9 +25,9 @@ class Matches(NamedTuple):
     pattern: Ints
     start: Ints
     end: Ints
-    score: Reals
+    score: Doubles
 
-    def take(self, rows: NDArray[Any]) -> Matches:
+    def take(self, rows: Array) -> Matches:
         return Matches(self.pattern[rows], self.start[rows], self.end[rows], self.score[rows])
 
 
@@ -46,7 +43,7 @@ def in_groups(count: int, size: int) -> Iterator[slice]:
     return (slice(first, first + size) for first in range(0, count, size))
 
 
-def as_matches(rows: Reals) -> Matches:
+def as_matches(rows: Doubles) -> Matches:
     pattern, start, end = np.ascontiguousarray(rows[:, :3].T, np.int64)
     return Matches(pattern, start, end, rows[:, 3].copy())
 
@@ -55,7 +52,7 @@ def joined(several: Sequence[Matches]) -> Matches:
     return Matches(*map(np.concatenate, zip(*several, strict=True)))
 
 
-def collect(scan: Callable[[Reals], int]) -> Matches:
+def collect(scan: Callable[[Doubles], int]) -> Matches:
     """Run a kernel that fills a table and counts its rows, again if they did not fit. Untouched rows cost nothing."""
     rows = np.empty((FIRST_ROWS, 4))
     while (count := scan(rows)) > len(rows):
@@ -93,7 +90,7 @@ def _lead(
                 position += step
 
 
-def best_of_each(queries: Ints, scores: Reals, limit: int, sure: Reals | float = np.inf) -> Ints:
+def best_of_each(queries: Ints, scores: Doubles, limit: int, sure: Doubles | float = np.inf) -> Ints:
     """The rows of each query's `limit` highest scores, and of all that reach `sure`, query after query."""
     order = np.lexsort((-scores, queries))
     ordered = queries[order]

@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from local.kws.matching.fuzzy import Confusions
-from local.kws.matching.matches import Ints, Reals
-from local.search.index.confusion_network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE, Floats
+from local.search.index.confusion_network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE
 from local.search.index.store import Index
 from local.search.nist.formats import Lexeme
+from utils.arrays import Doubles, Floats, Ints
 from utils.kernel import kernel
 
 ROUNDS = 2
@@ -56,15 +56,15 @@ def _pieces(
     by_side: dict[tuple[bytes, int], list[Lexeme]] = {}
     for lexeme in sorted(lexemes, key=middle):
         by_side.setdefault((lexeme.recording.encode(), lexeme.channel), []).append(lexeme)
-    for batch in index.batches:
-        network = batch.network("phones")
-        bounds = np.searchsorted(network.starts, batch["first_frames"])
-        places = zip(batch["recordings"], batch["channels"], batch["offsets"], batch["durations"], strict=True)
+    for shard in index.shards:
+        network = shard.network("phones")
+        bounds = np.searchsorted(network.starts, shard["first_frames"])
+        places = zip(shard["recordings"], shard["channels"], shard["offsets"], shard["durations"], strict=True)
         for row, (recording, channel, offset, seconds) in enumerate(places):
             side = by_side.get((recording, channel), [])
             first, stop = (bisect_right(side, time, key=middle) for time in (offset, offset + seconds))
             pieces = [side[at : min(at + WORDS_PER_PIECE, stop)] for at in range(first, stop, WORDS_PER_PIECE)]
-            frames = [batch["first_frames"][row] + (p[0].start - offset) / batch.frame_seconds for p in pieces[1:]]
+            frames = [shard["first_frames"][row] + (p[0].start - offset) / shard.frame_seconds for p in pieces[1:]]
             cuts = bounds[row] + np.searchsorted(network.starts[bounds[row] : bounds[row + 1]], np.rint(frames))
             for piece, bins in zip(pieces, pairwise([bounds[row], *cuts, bounds[row + 1]]), strict=False):
                 if all(lexeme.word in phones_of for lexeme in piece):
@@ -75,13 +75,13 @@ def _pieces(
 
 @kernel
 def _count(
-    bins: Reals,
-    log_said: Reals,
+    bins: Doubles,
+    log_said: Doubles,
     log_unheard: Floats,
     said: Ints,
-    counts: Reals,
-    unheard: Reals,
-    score: Reals,
+    counts: Doubles,
+    unheard: Doubles,
+    score: Doubles,
     moves: Ints,
 ) -> None:
     """Add the counts of the best alignment, in which a bin holds a phone that was said or is an insertion."""

@@ -6,10 +6,9 @@ from pathlib import Path
 from local.report.page.clips import Excerpt, Recordings
 from local.report.page.figures import Figures
 from local.report.page.markup import Content, Html, note, spread, tag
-from local.search.hits import Hit
+from local.search.hits import Hit, read_judged
 from local.search.nist.formats import RTTM_FILE, Lexeme, read_rttm
 from local.search.nist.keywords import read_keywords
-from utils.files import numbered_lines
 
 HITS = 16
 FALSE_ALARMS = 6
@@ -18,13 +17,8 @@ MARGIN_SECONDS = 0.8
 
 def _judged(path: Path) -> tuple[list[Hit], list[Hit]]:
     """The right detections and the wrong ones, each with the surest first."""
-    lists: dict[str, list[Hit]] = {"true": [], "false": []}
-    for number, line in numbered_lines(path):
-        query, recording, start, end, score, channel, verdict = line.split("\t")
-        if number > 1:
-            lists[verdict].append(Hit(query, recording, float(start), float(end), float(score), int(channel)))
-    right, wrong = (sorted(hits, key=lambda hit: -hit.score) for hits in lists.values())
-    return right, wrong
+    judged = sorted(read_judged(path), key=lambda pair: -pair[0].score)
+    return [hit for hit, is_right in judged if is_right], [hit for hit, is_right in judged if not is_right]
 
 
 def keyword_hits(figures: Figures, lang: str, clips: int) -> Content:

@@ -1,4 +1,4 @@
-"""What index.py and frames.py do before and after their jobs."""
+"""From a decode folder to an index."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -6,29 +6,61 @@ from pathlib import Path
 
 import numpy as np
 
-from local.search.index.confusion_network import MAX_SYMBOLS, Network, concatenate
-from local.search.index.store import Batch, Index, join_frame_arrays, network_arrays, save_arrays
-from local.search.index.transitions import read_transitions
-from steps.gmm.parameters import read_pdf_table
-from steps.lang.symbols import NON_SPEECH_PHONES, SILENCE_PHONE, read_phones, read_symbols
+from local.search.index.confusion_network import MAX_SYMBOLS, ConfusionNetwork, concatenate
+from local.search.index.lattice_job import index_lattices
+from local.search.index.lattice_reader import read_lattices
+from local.search.index.store import BUILDING, Index, Shard
+from local.search.index.transitions import read_transitions, speech_phones
+from steps.decoding.lattices import Decode, Weights
+from steps.lang.symbols import read_symbols
+from utils.arrays import StoredArrays, save_arrays
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import write_lines
+from utils.jobs import Jobs, output_of, q
 from utils.words import CONTINUES, NOISE, SILENCE, UNKNOWN
 
 TABLES = ("units.txt", "phones.txt", "unit_costs.npy")
 PAUSES = ("<eps>", SILENCE, NOISE)
 
-
-def speech_phones(model: Path) -> dict[str, int]:
-    """Numbered from 1, since 0 stands for silence and noise."""
-    names = [phone for phone in read_phones(model) if phone not in NON_SPEECH_PHONES]
-    return {phone: number for number, phone in enumerate(names, 1)}
+type Split = Callable[[str], Sequence[str]]
 
 
-def write_tables(
-    graph: Path, model: Path, lm: Path | None, split: Callable[[str], Sequence[str]], out: Path, job_tables: Path
-) -> None:
+def build_index(
+    data: Path,
+    decode: Decode,
+    weights: Weights,
+    out: Path,
+    *,
+    lm: Path | None = None,
+    split: Split | None = None,
+    jobs: Jobs | None = None,
+) -> int:
+    """Returns how many utterances have no lattice. With no `jobs`, the work is done in this process.
+
+    `lm` gives the tokens' unigram costs, and `split` the units of a token, as `Inventory.split` does.
+    """
+    shard, work = Shard.start(data, out, decode.frame_seconds), out / BUILDING
+    _write_tables(decode.graph, decode.model, lm, split or (lambda token: (token,)), out, work / "tables")
+    aligned = f"{decode.read()} | {weights.apply()} | {decode.align_words()}"
+    parts = [StoredArrays(work / f"part.{job}") for job in range(1, decode.nj + 1)]
+    if jobs:
+        arguments = f"{q(work)}/tables {q(shard.folder)} {shard.frame_seconds} {q(work)}/part.$JOB"
+        jobs.run("index", f"{aligned} | python -m local.search.index.lattice_job {arguments}", decode.nj)
+    else:
+        for job, part in enumerate(parts, 1):
+            output_of(f"JOB={job}; {aligned} >{q(work)}/lattices")
+            with (work / "lattices").open("rb") as stream:
+                index_lattices(read_lattices(stream), StoredArrays(work / "tables"), shard, part.folder)
+    for level in ("units", "phones"):
+        _in_time_order(concatenate([ConfusionNetwork.load(part, level) for part in parts])).save(shard.folder, level)
+    shard.add_frame_array("track", parts)
+    missing = len(shard["utterances"]) - sum(len(part["utterances"]) for part in parts)
+    Index.create(out, decode.model, TABLES, shard)
+    return missing
+
+
+def _write_tables(graph: Path, model: Path, lm: Path | None, split: Split, out: Path, job_tables: Path) -> None:
     """The index's own tables go to `out`, and those that only the jobs need to `job_tables`."""
     numbers = read_symbols(graph / "words.txt")
     tokens = ["<eps>"] * (max(numbers.values()) + 1)
@@ -54,26 +86,7 @@ def write_tables(
     save_arrays(job_tables, arrays | read_transitions(model, phones)._asdict())
 
 
-def join_parts(parts: Sequence[Batch], batch: Batch) -> None:
-    for level in ("units", "phones"):
-        joined = concatenate([part.network(level) for part in parts])
-        save_arrays(batch.folder, network_arrays(level, _in_time_order(joined)))
-    join_frame_arrays(parts, "track", batch)
-
-
-def finish_frames(parts: Sequence[Batch], batch: Batch, model: Path, output: str, out: Path) -> None:
-    """Make an index of the network's outputs, with the pdfs of each phone after each other one or after silence."""
-    numbers, phones = read_phones(model), speech_phones(model)
-    order = [numbers[phone] for phone in (SILENCE_PHONE, *phones)]
-    save_arrays(out, {"pdfs": read_pdf_table(model, order, width=2, classes=2)})
-    write_lines(out / "phones.txt", ["<eps>", *phones])
-    write_lines(out / "output.txt", [output])
-    for name in ("best_pdfs", "deficits"):
-        join_frame_arrays(parts, name, batch)
-    Index.create(out, batch.frame_seconds, model, ["pdfs.npy", "phones.txt", "output.txt"], batch.folder)
-
-
-def _in_time_order(network: Network) -> Network:
+def _in_time_order(network: ConfusionNetwork) -> ConfusionNetwork:
     """Jobs that were split by speaker take the utterances in another order than the axis."""
     if (network.starts[1:] >= network.starts[:-1]).all():
         return network

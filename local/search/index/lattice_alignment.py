@@ -1,10 +1,10 @@
 """Lattices become confusion networks, by the expected edit distance of every path to the best one (Xu et al., 2011)."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from local.search.index.confusion_network import Floats, Network, pack_entries
-from local.search.index.lattice_reader import Arcs, Ints, Reals
+from local.search.index.confusion_network import ConfusionNetwork, pack_entries
+from local.search.index.lattice_reader import Arcs
+from utils.arrays import Doubles, Floats, Ints
 from utils.kernel import kernel
 
 MIN_POSTERIOR, MIN_SHARE = 1e-4, 1e-7
@@ -19,7 +19,7 @@ COST_PER_SECOND, MAX_TIME_COST = 0.5, 0.4
 _PLACE, _PASS, _SKIP = range(3)
 
 
-def confusion_network(arcs: Arcs, frame_seconds: float) -> Network:
+def confusion_network(arcs: Arcs, frame_seconds: float) -> ConfusionNetwork:
     """Label 0 is silence. Bins are in the order of their starts."""
     anchors = np.flatnonzero(arcs.is_best & (arcs.label > 0))
     starts, ends = arcs.start[anchors], arcs.end[anchors]
@@ -44,10 +44,10 @@ def confusion_network(arcs: Arcs, frame_seconds: float) -> Network:
     entries = pack_entries(labels, np.concatenate([1 - totals[can_be_empty], posteriors]))
     offsets = np.append(0, np.cumsum(np.bincount(bins)))
     columns = entries[np.argsort(bins, kind="stable")], offsets, first, np.maximum(last, first + 1)
-    return Network(*(column.astype(np.uint32) for column in columns))
+    return ConfusionNetwork(*(column.astype(np.uint32) for column in columns))
 
 
-def _align(arcs: Arcs, symbols: Ints, middles: Reals, cost_per_frame: float) -> tuple[Ints, Ints, Reals]:
+def _align(arcs: Arcs, symbols: Ints, middles: Doubles, cost_per_frame: float) -> tuple[Ints, Ints, Doubles]:
     """Which bin gets how much of which arc. A position counts the bins that have been passed."""
     states, final = max(arcs.target.max(), arcs.source.max()) + 1, arcs.target[-1]
     lowest = np.zeros(states, np.int32)
@@ -74,16 +74,16 @@ def _forward_backward(
     sources: Ints,
     targets: Ints,
     labels: Ints,
-    shares: Reals,
-    arc_times: Reals,
-    bin_times: Reals,
+    shares: Doubles,
+    arc_times: Doubles,
+    bin_times: Doubles,
     symbols: Ints,
     lowest: Ints,
     distance: Floats,
     flow: Floats,
     placed: Floats,
     costs: Floats,
-    moves: NDArray[np.int8],
+    moves: Ints,
 ) -> None:
     """Forwards, each state's expected distance to each position. Backwards, the mass that takes each move."""
     count = len(labels)

@@ -5,35 +5,34 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from local.search.index.confusion_network import Network, concatenate
+from local.search.index.confusion_network import ConfusionNetwork, concatenate
 from local.search.index.lattice_alignment import confusion_network
-from local.search.index.lattice_reader import Arcs, Lattice, Reals, members, read_lattices
-from local.search.index.one_best import Track, pack_track
-from local.search.index.store import Batch, network_arrays, save_arrays
+from local.search.index.lattice_reader import Arcs, Lattice, members, read_lattices
+from local.search.index.one_best import pack_track
+from local.search.index.store import Shard
 from local.search.index.transitions import Transitions
+from utils.arrays import Bytes, Doubles, StoredArrays, save_arrays
 from utils.cli import run_command
-from utils.errors import UserError
 
 
 class Indexer:
     """`tables` has the model's transitions, and each token's units, its cost, and whether a word goes on after it."""
 
-    def __init__(self, tables: Batch) -> None:
-        self.tables = tables
+    def __init__(self, tables: StoredArrays, frame_seconds: float) -> None:
+        self.tables, self.frame_seconds = tables, frame_seconds
         self.transitions = Transitions(*(tables[name] for name in Transitions._fields))
 
-    def units(self, arcs: Arcs) -> Network:
+    def units(self, arcs: Arcs) -> ConfusionNetwork:
         """A token of several units shares its time evenly among them."""
         first = self.tables["unit_offsets"][arcs.label]
         counts = self.tables["unit_offsets"][arcs.label + 1] - first
         parent, rank = members(counts)
         start = arcs.start[parent] + (arcs.end - arcs.start)[parent] * rank // counts[parent]
         labels = self.tables["units"][first[parent] + rank]
-        return confusion_network(arcs.split(parent, labels, start), self.tables.frame_seconds)
+        return confusion_network(arcs.split(parent, labels, start), self.frame_seconds)
 
-    def phones(self, lattice: Lattice) -> Network:
+    def phones(self, lattice: Lattice) -> ConfusionNetwork:
         arcs, ids = lattice
         lengths = arcs.end - arcs.start
         # An arc without frames stays as one piece of silence.
@@ -41,18 +40,16 @@ class Indexer:
         ids = np.insert(ids, np.cumsum(lengths)[lengths == 0], 0)
         begins = np.flatnonzero(self.transitions.begins_phone[ids] | (rank == 0))
         parent, labels = parent[begins], self.transitions.phone[ids[begins]]
-        return confusion_network(
-            arcs.split(parent, labels, arcs.start[parent] + rank[begins]), self.tables.frame_seconds
-        )
+        return confusion_network(arcs.split(parent, labels, arcs.start[parent] + rank[begins]), self.frame_seconds)
 
-    def track(self, lattice: Lattice) -> Track:
+    def track(self, lattice: Lattice) -> Bytes:
         arcs, ids = lattice
         frames, lengths = int(arcs.end[-1]), arcs.end - arcs.start
         parent, rank = members(lengths)
         time, label, posterior = arcs.start[parent] + rank, arcs.label[parent], arcs.posterior[parent]
         best = arcs.is_best[parent]
 
-        def per_frame(weights: Reals) -> NDArray[np.float64]:
+        def per_frame(weights: Doubles) -> Doubles:
             return np.bincount(time, weights, frames).astype(np.float64)
 
         # A word can begin where one has ended, and anywhere in silence.
@@ -63,24 +60,22 @@ class Indexer:
         return pack_track(self.transitions.pdf[ids[best]], boundary, confidence, cost)
 
 
-def index_lattices(lattices: Iterable[tuple[str, Lattice]], tables: Batch, batch: Batch, part: Path) -> None:
-    indexer, first_frames = Indexer(tables), batch.first_frames()
-    units, phones, rows, tracks = [], [], [], [pack_track(*np.zeros((4, 0)))]
+def index_lattices(lattices: Iterable[tuple[str, Lattice]], tables: StoredArrays, shard: Shard, part: Path) -> None:
+    indexer, units, phones, tracks = Indexer(tables, shard.frame_seconds), [], [], {}
     for utterance, lattice in lattices:
-        first = first_frames.get(utterance)
-        if first is None or batch.utterance_at(first + lattice.arcs.end[-1]) != batch.utterance_at(np.array(first)):
-            raise UserError(f"the decode is of other audio: the data lacks {utterance}, or has it shorter")
+        first = shard.first_frame(utterance, lattice.arcs.end[-1])
         units.append(indexer.units(lattice.arcs).delayed(first))
         phones.append(indexer.phones(lattice).delayed(first))
-        tracks.append(indexer.track(lattice))
-        rows.append((first, len(tracks[-1])))
-    networks = network_arrays("units", concatenate(units)) | network_arrays("phones", concatenate(phones))
-    save_arrays(part, networks | {"track": np.concatenate(tracks), "rows": np.array(rows, np.int64).reshape(-1, 2)})
+        tracks[utterance] = indexer.track(lattice)
+    concatenate(units).save(part, "units")
+    concatenate(phones).save(part, "phones")
+    save_arrays(part, {"utterances": np.array(list(tracks)), "lengths": np.array(list(map(len, tracks.values())))})
+    save_arrays(part, {"track": np.concatenate([pack_track(*np.zeros((4, 0))), *tracks.values()])})
 
 
-def index_job(tables: Path, batch: Path, frame_seconds: float, part: Path) -> None:
+def index_job(tables: Path, shard: Path, frame_seconds: float, part: Path) -> None:
     """Index the lattices on standard input."""
-    index_lattices(read_lattices(sys.stdin.buffer), Batch(tables, frame_seconds), Batch(batch, frame_seconds), part)
+    index_lattices(read_lattices(sys.stdin.buffer), StoredArrays(tables), Shard(shard, frame_seconds), part)
 
 
 if __name__ == "__main__":

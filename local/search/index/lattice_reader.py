@@ -6,13 +6,10 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from utils.arrays import Doubles, Ints, Mask
 from utils.errors import UserError
 from utils.kernel import kernel
-
-Ints = NDArray[np.int32]
-Reals = NDArray[np.float64]
 
 MIN_ARC_POSTERIOR = 1e-5
 BLOCK_BYTES = 1 << 18
@@ -30,8 +27,8 @@ class Arcs(NamedTuple):
     label: Ints
     start: Ints
     end: Ints
-    posterior: Reals
-    is_best: NDArray[np.bool_]
+    posterior: Doubles
+    is_best: Mask
 
     def split(self, parent: Ints, label: Ints, start: Ints) -> Arcs:
         """Replace each arc with a chain. `parent` is in order, and names each arc once at least."""
@@ -124,19 +121,19 @@ def _parse(words: Ints, states: int, table: Ints, size: Ints) -> int:
 def _posteriors(
     source: Ints,
     target: Ints,
-    weights: Reals,
+    weights: Doubles,
     lengths: Ints,
     first_arc: Ints,
     waiting: Ints,
     time: Ints,
     queue: Ints,
     best_arc: Ints,
-    forward: Reals,
-    backward: Reals,
-    best: Reals,
+    forward: Doubles,
+    backward: Doubles,
+    best: Doubles,
     order: Ints,
-    posterior: Reals,
-    is_best: NDArray[np.bool_],
+    posterior: Doubles,
+    is_best: Mask,
 ) -> int:
     """Sort the arcs by Kahn's method, and return their count. An arc that is unlikely or cut off gets no posterior."""
     first, final, queued, count = queue[0], len(time) - 1, 1, 0

@@ -1,21 +1,16 @@
 """What a decode believed at each frame, as a row of five bytes. It is the rival that a keyword has to beat."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-Track = NDArray[np.uint8]
+from utils.arrays import Array, Bytes
 
 # The best path's pdf; the chance that a word ends with this frame; the posterior of the best path's token; and the
 # frame's share of the tokens' unigram costs. The last three are negative logarithms.
 PDF_LOW, PDF_HIGH, BOUNDARY, CONFIDENCE, COST = range(5)
 STEPS_PER_NAT = 24
-# The stored outputs of the network reach further, in coarser steps.
-DEFICIT_STEPS_PER_NAT = 8
 
 
-def pack_track(pdfs: NDArray[Any], boundary: NDArray[Any], confidence: NDArray[Any], cost: NDArray[Any]) -> Track:
+def pack_track(pdfs: Array, boundary: Array, confidence: Array, cost: Array) -> Bytes:
     nats = [-np.log(boundary + 1e-9), -np.log(confidence + 1e-9), cost]
     steps = [np.clip(np.rint(STEPS_PER_NAT * column), 0, 255) for column in nats]
     return np.stack([pdfs % 256, pdfs // 256, *steps], axis=1).astype(np.uint8)

@@ -1,24 +1,22 @@
-"""An index on disk: index.json, its symbol tables, and a folder of memory-mapped arrays for each batch of audio.
+"""An index on disk: index.json, its symbol tables, and a folder of memory-mapped arrays for each shard (batch.*).
 
-A batch lays its utterances end to end on one axis of frames. The axis depends only on the data directory, so the
+A shard lays its utterances end to end on one axis of frames. The axis depends only on the data directory, so the
 indexes of several decodes of the same audio line up.
 """
 
 import hashlib
 import math
-import mmap
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from local.search.hits import Hit
-from local.search.index.confusion_network import MAX_GAP_SECONDS, Network
+from local.search.index.confusion_network import MAX_GAP_SECONDS, ConfusionNetwork
+from utils.arrays import Array, StoredArrays, save_arrays
 from utils.ctm import Placements
 from utils.datadir import read_durations
 from utils.errors import UserError
@@ -27,9 +25,8 @@ from utils.stamps import fingerprint_file
 
 INDEX_FORMAT = 1
 MANIFEST = "index.json"
-MAX_BATCH_HOURS = 2000
-
-Array = NDArray[Any]
+BUILDING = ".building"
+MAX_SHARD_HOURS = 2000
 
 
 def gap_frames(frame_seconds: float) -> int:
@@ -39,8 +36,8 @@ def gap_frames(frame_seconds: float) -> int:
 def lay_out(data: Path, frame_seconds: float) -> dict[str, Array]:
     """Utterances lie further apart than a keyword's units may, so that no match reaches from one into the next."""
     durations, placements = dict(sorted(read_durations(data).items())), Placements(data)
-    if sum(durations.values()) > 3600 * MAX_BATCH_HOURS:
-        raise UserError(f"{data} holds over {MAX_BATCH_HOURS:,} hours: index it in parts, and join them with extend.py")
+    if sum(durations.values()) > 3600 * MAX_SHARD_HOURS:
+        raise UserError(f"{data} holds over {MAX_SHARD_HOURS:,} hours: index it in parts, and join them with extend.py")
     places = [placements[utterance] for utterance in durations]
     if odd := next((place.channel for place in places if not place.channel.isdecimal()), None):
         raise UserError(f"{data}/reco2file_and_channel: a channel is A, B or a number, not {odd}")
@@ -55,47 +52,55 @@ def lay_out(data: Path, frame_seconds: float) -> dict[str, Array]:
     }
 
 
-def save_arrays(folder: Path, arrays: Mapping[str, Array]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, array in arrays.items():
-        np.save(folder / f"{name}.npy", array, allow_pickle=False)
+class Shard(StoredArrays):
+    """The utterances that were indexed together."""
 
-
-def network_arrays(level: str, network: Network) -> dict[str, Array]:
-    return {f"{level}.{name}": array for name, array in network._asdict().items()}
-
-
-class Batch:
     def __init__(self, folder: Path, frame_seconds: float) -> None:
-        self.folder, self.frame_seconds = folder, frame_seconds
-        self._arrays: dict[str, Array] = {}
+        super().__init__(folder)
+        self.frame_seconds = frame_seconds
 
-    def __getitem__(self, name: str) -> Array:
-        if name not in self._arrays:
-            try:
-                self._arrays[name] = np.asarray(np.load(self.folder / f"{name}.npy", mmap_mode="r"))
-            except (ValueError, EOFError) as error:
-                raise UserError(f"{self.folder / name}.npy is damaged ({error}): index this audio again") from None
-        return self._arrays[name]
+    @classmethod
+    def start(cls, data: Path, index: Path, frame_seconds: float) -> Shard:
+        """The layout of a data directory, in a hidden folder of the index that `Index.create` will make of it."""
+        if (index / BUILDING).exists():
+            shutil.rmtree(index / BUILDING)
+        save_arrays(index / BUILDING / "shard", lay_out(data, frame_seconds))
+        return cls(index / BUILDING / "shard", frame_seconds)
 
-    def release(self, name: str) -> None:
-        """Unmap the pages that have been read, which would otherwise count as the process's memory."""
-        self[name].base.base.madvise(mmap.MADV_DONTNEED)  # type: ignore[union-attr]
-
-    def network(self, level: str) -> Network:
+    def network(self, level: str) -> ConfusionNetwork:
         """`level` is units or phones."""
-        return Network(*(self[f"{level}.{name}"] for name in Network._fields))
+        return ConfusionNetwork.load(self, level)
 
     def frame_range(self, rows: Array) -> tuple[Array, Array]:
         """Where these utterances' frames begin and end. The last few milliseconds fill no analysis window."""
         first = self["first_frames"][rows]
         return first, first + np.ceil(self["durations"][rows] / self.frame_seconds - 0.8).astype(np.int64)
 
-    def has_same_audio(self, other: Batch) -> bool:
+    def has_same_audio(self, other: Shard) -> bool:
         return all(np.array_equal(self[name], other[name]) for name in ("first_frames", "utterances"))
 
-    def first_frames(self) -> dict[str, int]:
-        return dict(zip(map(bytes.decode, self["utterances"]), self["first_frames"][:-1].tolist(), strict=True))
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {name.decode(): row for row, name in enumerate(self["utterances"].tolist())}
+
+    def first_frame(self, utterance: str, frames: int) -> int:
+        """Where an utterance of this many frames begins."""
+        row, firsts = self._rows.get(utterance), self["first_frames"]
+        if row is None or firsts[row] + frames >= firsts[row + 1]:
+            raise UserError(f"the decode is of other audio: the data lacks {utterance}, or has it shorter")
+        return int(firsts[row])
+
+    def add_frame_array(self, name: str, parts: Sequence[StoredArrays]) -> None:
+        """Join an array that has a row for each frame. A part also has its `utterances` and their `lengths`."""
+        like = next((part[name] for part in parts if len(part[name])), parts[0][name])
+        shape = (int(self["first_frames"][-1]), *like.shape[1:])
+        whole = np.lib.format.open_memmap(self.folder / f"{name}.npy", "w+", like.dtype, shape)
+        for part in parts:
+            at = 0
+            for utterance, length in zip(part["utterances"].tolist(), part["lengths"].tolist(), strict=True):
+                first = self.first_frame(utterance, length)
+                whole[first : first + length] = part[name][at : at + length]
+                at += length
 
     def utterance_at(self, frames: Array) -> Array:
         return np.maximum(np.searchsorted(self["first_frames"], frames, side="right") - 1, 0)
@@ -115,7 +120,7 @@ class Batch:
 
 @dataclass
 class Index:
-    """`tables` are the files that all batches share, with their digests. A batch is named by its content."""
+    """`tables` are the files that all shards share, with their digests. A shard is named by its content."""
 
     folder: Path
     frame_seconds: float
@@ -130,14 +135,15 @@ class Index:
         return cls(folder, **read_versioned(folder / MANIFEST, INDEX_FORMAT))
 
     @classmethod
-    def create(cls, folder: Path, frame_seconds: float, model: Path, tables: Sequence[str], batch: Path) -> Index:
-        """Make an index of the tables in `folder` and of a finished batch, which moves there."""
+    def create(cls, folder: Path, model: Path, tables: Sequence[str], shard: Shard) -> Index:
+        """Make an index of the tables in `folder` and of the shard that was started there."""
         digests = {name: fingerprint_file(folder / name) for name in tables}
-        name = hashlib.sha1("".join(map(fingerprint_file, sorted(batch.iterdir()))).encode()).hexdigest()[:12]
+        name = hashlib.sha1("".join(map(fingerprint_file, sorted(shard.folder.iterdir()))).encode()).hexdigest()[:12]
         for old in folder.glob("batch.*"):
             shutil.rmtree(old)
-        batch.rename(folder / f"batch.{name}")
-        index = cls(folder, frame_seconds, fingerprint_file(model / "tree"), digests, [f"batch.{name}"])
+        shard.folder.rename(folder / f"batch.{name}")
+        shutil.rmtree(folder / BUILDING)
+        index = cls(folder, shard.frame_seconds, fingerprint_file(model / "tree"), digests, [f"batch.{name}"])
         index.save()
         return index
 
@@ -146,12 +152,12 @@ class Index:
         write_versioned(self.folder / MANIFEST, INDEX_FORMAT, content)
 
     @cached_property
-    def batches(self) -> list[Batch]:
-        return [Batch(self.folder / name, self.frame_seconds) for name in self.batch_names]
+    def shards(self) -> list[Shard]:
+        return [Shard(self.folder / name, self.frame_seconds) for name in self.batch_names]
 
     @property
     def seconds(self) -> float:
-        return sum(float(batch["durations"].sum()) for batch in self.batches)
+        return sum(float(shard["durations"].sum()) for shard in self.shards)
 
     def table(self, name: str) -> Path:
         if name not in self.tables:
@@ -166,23 +172,11 @@ class Index:
         """Take in another index's audio. What is here stays untouched, and a search under way sees none of it."""
         if (self.frame_seconds, self.tree, self.tables) != (other.frame_seconds, other.tree, other.tables):
             raise UserError(f"{self.folder} and {other.folder} were not made with the same model and graph")
-        present, new = (np.concatenate([batch["utterances"] for batch in index.batches]) for index in (self, other))
+        present, new = (np.concatenate([shard["utterances"] for shard in index.shards]) for index in (self, other))
         if len(twice := np.intersect1d(present, new)):
             raise UserError(f"{self.folder} already has {len(twice)} of these utterances, such as {twice[0].decode()}")
-        for batch in other.batches:
-            shutil.copytree(batch.folder, self.folder / batch.folder.name, dirs_exist_ok=True)
+        for shard in other.shards:
+            shutil.copytree(shard.folder, self.folder / shard.folder.name, dirs_exist_ok=True)
         self.batch_names += other.batch_names
-        self.batches += [Batch(self.folder / name, self.frame_seconds) for name in other.batch_names]
+        self.shards += [Shard(self.folder / name, self.frame_seconds) for name in other.batch_names]
         self.save()
-
-
-def join_frame_arrays(parts: Sequence[Batch], name: str, batch: Batch) -> None:
-    """Put the jobs' rows in their places on the batch's axis. A part's `rows` are each run's first frame and length."""
-    shape = (int(batch["first_frames"][-1]), *parts[0][name].shape[1:])
-    whole = np.lib.format.open_memmap(batch.folder / f"{name}.npy", "w+", parts[0][name].dtype, shape)
-    for part in parts:
-        at = 0
-        for first, count in part["rows"].tolist():
-            whole[first : first + count] = part[name][at : at + count]
-            at += count
-    whole.flush()

@@ -1,12 +1,13 @@
-"""What search needs of an acoustic model: its transition-ids."""
+"""What search needs of an acoustic model: its phones and transition-ids."""
 
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from steps.lang.symbols import NON_SPEECH_PHONES, read_phones
+from utils.arrays import Ints
 from utils.jobs import output_of, q
 
 _STATE = re.compile(r"phone = (\S+) hmm-state = (\d+) (?:forward-)?pdf = (\d+)(?: self-loop-pdf = (\d+))?")
@@ -15,9 +16,15 @@ _STATE = re.compile(r"phone = (\S+) hmm-state = (\d+) (?:forward-)?pdf = (\d+)(?
 class Transitions(NamedTuple):
     """By transition-id. In Kaldi's alignments a phone begins with the transition out of its first state."""
 
-    phone: NDArray[np.int32]
-    pdf: NDArray[np.int32]
-    begins_phone: NDArray[np.int32]
+    phone: Ints
+    pdf: Ints
+    begins_phone: Ints
+
+
+def speech_phones(model: Path) -> dict[str, int]:
+    """Numbered from 1, since 0 stands for silence and noise."""
+    names = [phone for phone in read_phones(model) if phone not in NON_SPEECH_PHONES]
+    return {phone: number for number, phone in enumerate(names, 1)}
 
 
 def read_transitions(model: Path, phones: dict[str, int]) -> Transitions:

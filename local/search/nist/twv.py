@@ -1,6 +1,6 @@
 """Term-weighted value: 1 - P(miss) - 999.9 P(false alarm), averaged over the keywords that are said."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -10,7 +10,7 @@ from local.search.hits import Hit
 from local.search.nist.formats import Detections
 from local.search.nist.reference import Reference
 from utils.errors import UserError
-from utils.files import write_lines
+from utils.tsv import write_rows
 
 BETA = 999.9
 
@@ -91,10 +91,9 @@ def score_detections(reference: Reference, found: Detections) -> dict[str, Score
 
 
 def write_det(path: Path, scores: dict[str, Scores]) -> None:
-    def rows() -> Iterator[str]:
-        yield "subset\tthreshold\tp_miss\tp_false_alarm\ttwv"
-        for subset, result in scores.items():
-            for point in result.curve:
-                yield "\t".join([subset, *(f"{value:.6g}" for value in (*point, point.twv))])
-
-    write_lines(path, rows())
+    rows = (
+        (subset, *(f"{value:.6g}" for value in (*point, point.twv)))
+        for subset, result in scores.items()
+        for point in result.curve
+    )
+    write_rows(path, ("subset", *OperatingPoint._fields, "twv"), rows)

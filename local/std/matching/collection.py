@@ -1,4 +1,4 @@
-"""The utterances that are searched, numbered through all the batches of an index."""
+"""The utterances that are searched, numbered through all the shards of an index."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,8 +8,9 @@ from itertools import repeat
 import numpy as np
 
 from local.search.hits import Hit
-from local.search.index.store import Array, Batch, Index
-from local.std.matching.continuous_dp import Longs, Matches
+from local.search.index.store import Index, Shard
+from local.std.matching.continuous_dp import Matches
+from utils.arrays import Array, Ints
 
 
 class Collection:
@@ -17,13 +18,13 @@ class Collection:
 
     def __init__(self, index: Index, documents: Mapping[str, str] | None = None) -> None:
         self.index, self._documents = index, documents or {}
-        self.bounds = np.cumsum([0, *(len(batch["utterances"]) for batch in index.batches)])
+        self.bounds = np.cumsum([0, *(len(shard["utterances"]) for shard in index.shards)])
 
     def __len__(self) -> int:
         return int(self.bounds[-1])
 
     def column(self, name: str) -> Array:
-        return np.concatenate([batch[name] for batch in self.index.batches])
+        return np.concatenate([shard[name] for shard in self.index.shards])
 
     @cached_property
     def names(self) -> list[str]:
@@ -42,22 +43,22 @@ class Collection:
         return list(map(self._documents.get, self.names, self.recordings)) if self._documents else self.recordings
 
     @cached_property
-    def documents(self) -> Longs:
+    def documents(self) -> Ints:
         numbers: dict[str, int] = {}
         return np.array([numbers.setdefault(name, len(numbers)) for name in self.document_names])
 
-    def by_batch(self, rows: Longs) -> Iterator[tuple[Batch, Longs, Longs]]:
-        """Each batch that holds some of these utterances, their places in `rows`, and their rows in the batch."""
-        for batch, first, stop in zip(self.index.batches, self.bounds, self.bounds[1:], strict=False):
+    def by_shard(self, rows: Ints) -> Iterator[tuple[Shard, Ints, Ints]]:
+        """Each shard that holds some of these utterances, their places in `rows`, and their rows in the shard."""
+        for shard, first, stop in zip(self.index.shards, self.bounds, self.bounds[1:], strict=False):
             if len(places := np.flatnonzero((rows >= first) & (rows < stop))):
-                yield batch, places, rows[places] - first
+                yield shard, places, rows[places] - first
 
-    def hits(self, query: str, rows: Longs, matches: Matches, scores: Array) -> list[Hit]:
+    def hits(self, query: str, rows: Ints, matches: Matches, scores: Array) -> list[Hit]:
         """In recording time, and in the order of `rows`."""
         found: dict[int, Hit] = {}
-        for batch, places, own in self.by_batch(rows):
-            starts, ends = (batch["first_frames"][own] + frames[places] for frames in matches[1:])
-            found.update(zip(places.tolist(), batch.hits(repeat(query), starts, ends, scores[places]), strict=True))
+        for shard, places, own in self.by_shard(rows):
+            starts, ends = (shard["first_frames"][own] + frames[places] for frames in matches[1:])
+            found.update(zip(places.tolist(), shard.hits(repeat(query), starts, ends, scores[places]), strict=True))
         return [found[place] for place in range(len(rows))]
 
     @cached_property
@@ -68,7 +69,7 @@ class Collection:
             sides.setdefault(side, []).append((offset, row))
         return sides
 
-    def locate(self, hits: Sequence[Hit]) -> tuple[Longs, Longs, Longs]:
+    def locate(self, hits: Sequence[Hit]) -> tuple[Ints, Ints, Ints]:
         """Each hit's utterance, which is the last to begin before its middle, and its first and last frames there."""
         table = []
         for hit in hits:

@@ -2,16 +2,13 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from utils.arrays import Array, Floats, Ints
 from utils.kernel import kernel
 from utils.launch.machine import core_count
-
-Floats = NDArray[np.float32]
-Longs = NDArray[np.int64]
 
 # Before every utterance. No match gets past it, and so real symbols are stored plus one.
 SEPARATOR = 0
@@ -25,13 +22,13 @@ class Matches(NamedTuple):
     """For each of some utterances, its best match's distance, and its first frame and the one after its last."""
 
     distance: Floats
-    start: Longs
-    end: Longs
+    start: Ints
+    end: Ints
 
-    def take(self, rows: NDArray[Any]) -> Matches:
+    def take(self, rows: Array) -> Matches:
         return Matches(self.distance[rows], self.start[rows], self.end[rows])
 
-    def put(self, rows: NDArray[Any], other: Matches) -> None:
+    def put(self, rows: Array, other: Matches) -> None:
         self.distance[rows], self.start[rows], self.end[rows] = other
 
     @classmethod
@@ -42,22 +39,20 @@ class Matches(NamedTuple):
 class Sequences(NamedTuple):
     """Utterance u is `symbols[offsets[u] : offsets[u + 1]]`. Frames count from its beginning."""
 
-    symbols: NDArray[np.uint16]
-    offsets: Longs
-    starts: NDArray[np.uint32]
-    ends: NDArray[np.uint32]
+    symbols: Ints
+    offsets: Ints
+    starts: Ints
+    ends: Ints
 
     @classmethod
-    def pack(
-        cls, symbols: NDArray[Any], owners: NDArray[Any], starts: NDArray[Any], ends: NDArray[Any], utterances: int
-    ) -> Sequences:
+    def pack(cls, symbols: Array, owners: Array, starts: Array, ends: Array, utterances: int) -> Sequences:
         """From each symbol's utterance, in order, and its frames."""
         at = np.searchsorted(owners, np.arange(utterances + 1))
         stored = np.insert((symbols + 1).astype(np.uint16), at[:-1], SEPARATOR)
         times = (np.insert(frames.astype(np.uint32), at[:-1], 0) for frames in (starts, ends))
         return cls(stored, at + np.arange(utterances + 1), *times)
 
-    def matches(self, distance: Floats, last: Longs, length: int) -> Matches:
+    def matches(self, distance: Floats, last: Ints, length: int) -> Matches:
         """A match is taken to have as many symbols as the query."""
         first = np.minimum(np.maximum(last - length + 1, self.offsets[:-1] + 1), last)
         return Matches(distance, self.starts[first].astype(np.int64), self.ends[last].astype(np.int64))
@@ -84,7 +79,7 @@ def state_cdp(local: Floats, sequences: Sequences, threads: int | None = None) -
 
 @kernel
 def _scan(
-    table: Floats, symbols: Longs, offsets: Longs, first: int, stop: int, work: Floats, distance: Floats, last: Longs
+    table: Floats, symbols: Ints, offsets: Ints, first: int, stop: int, work: Floats, distance: Floats, last: Ints
 ) -> None:
     """The published recurrence, divided by three. A cell needs only the two columns before its own, so a whole column
     is one vector operation. Rows 0 to 2 of `work` take turns to hold columns, and rows 3 and 4 local distances.
@@ -121,7 +116,7 @@ def _scan(
         first = beyond
 
 
-def edit_cdp(query: Longs, sequences: Sequences) -> Matches:
+def edit_cdp(query: Ints, sequences: Sequences) -> Matches:
     """The fewest substitutions, insertions and deletions that make a stretch of the utterance, per query symbol."""
     distance, last = np.full(len(sequences.offsets) - 1, IMPOSSIBLE), sequences.offsets[:-1].copy()
     if len(query):
@@ -130,7 +125,7 @@ def edit_cdp(query: Longs, sequences: Sequences) -> Matches:
 
 
 @kernel
-def _edit(query: Longs, symbols: Longs, offsets: Longs, edits: Longs, distance: Floats, last: Longs) -> None:
+def _edit(query: Ints, symbols: Ints, offsets: Ints, edits: Ints, distance: Floats, last: Ints) -> None:
     for utterance in range(len(distance)):
         for j in range(len(query)):
             edits[j] = j + 1

@@ -4,17 +4,15 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 lazy from scipy.sparse import csr_array
 
-from local.search.index.one_best import DEFICIT_STEPS_PER_NAT
-from local.search.index.store import Batch
+from local.search.frame_store import DEFICIT_STEPS_PER_NAT
+from local.search.index.store import Shard
 from local.std.matching.collection import Collection
-from local.std.matching.continuous_dp import IMPOSSIBLE, Floats, Longs, Matches
+from local.std.matching.continuous_dp import IMPOSSIBLE, Matches
 from local.std.matching.dtw import subsequence_dtw
+from utils.arrays import Bytes, Floats, Ints
 from utils.kernel import kernel
-
-Bytes = NDArray[np.uint8]
 
 # A pdf that was not kept is taken to be this far behind the last that was.
 UNKEPT_PENALTY = 2.0
@@ -30,10 +28,10 @@ class Posteriors:
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
         # By left neighbour, phone, and whether the frame is not the phone's first.
-        self.pdfs: NDArray[np.int32] = np.load(collection.index.table("pdfs.npy"))
+        self.pdfs: Ints = np.load(collection.index.table("pdfs.npy"))
         self.pdf_count = int(self.pdfs.max()) + 1
 
-    def match_states(self, phones: Sequence[int], rows: Longs) -> Matches:
+    def match_states(self, phones: Sequence[int], rows: Ints) -> Matches:
         """In these utterances, the best path through the query's states: the mean of -log P over its frames.
 
         The first phone may follow any other.
@@ -46,54 +44,54 @@ class Posteriors:
         pdfs, states = np.nonzero(serves.reshape(self.pdf_count, -1))
         uses = np.searchsorted(pdfs, np.arange(self.pdf_count + 1))
 
-        def match(batch: Batch, first: Longs, stop: Longs) -> Matches:
-            found, stored = Matches.nowhere(len(first)), (batch["best_pdfs"], batch["deficits"])
+        def match(shard: Shard, first: Ints, stop: Ints) -> Matches:
+            found, stored = Matches.nowhere(len(first)), (shard["best_pdfs"], shard["deficits"])
             _align(*stored, first, stop, uses, states.copy(), np.empty((3, 2 * len(phones)), np.float32), *found)
             return found
 
-        return self._in_batches(rows, match)
+        return self._in_shards(rows, match)
 
     def trim(self, log_posteriors: Floats) -> Floats:
         """Without the silence before and after a spoken query, which the archive's occurrences don't have."""
         speech = np.flatnonzero(np.exp(log_posteriors[:, np.unique(self.pdfs[:, 0])]).sum(axis=1) < SURE_SILENCE)
         return log_posteriors[speech[0] : speech[-1] + 1] if len(speech) else log_posteriors[:0]
 
-    def match_frames(self, log_posteriors: Floats, rows: Longs) -> Matches:
+    def match_frames(self, log_posteriors: Floats, rows: Ints) -> Matches:
         """In these utterances, direct DTW on the square roots of the posteriors, which are vectors of unit length."""
         query = np.exp(log_posteriors / 2)
 
-        def match(batch: Batch, first: Longs, stop: Longs) -> Matches:
+        def match(shard: Shard, first: Ints, stop: Ints) -> Matches:
             offsets = np.append(0, np.cumsum(stop - first))
             frames = np.arange(offsets[-1]) + np.repeat(first - offsets[:-1], stop - first)
-            values = np.sqrt(LIKELIHOOD_OF_DEFICIT).take(batch["deficits"].take(frames, axis=0))
+            values = np.sqrt(LIKELIHOOD_OF_DEFICIT).take(shard["deficits"].take(frames, axis=0))
             values /= np.sqrt(np.einsum("fk,fk->f", values, values))[:, None]
-            pdfs = batch["best_pdfs"].take(frames, axis=0).ravel().astype(np.int32)
+            pdfs = shard["best_pdfs"].take(frames, axis=0).ravel().astype(np.int32)
             pointers = np.arange(len(frames) + 1, dtype=np.int32) * values.shape[1]
             return subsequence_dtw(
                 query, csr_array((values.ravel(), pdfs, pointers), (len(frames), query.shape[1])), offsets
             )
 
-        return self._in_batches(rows, match)
+        return self._in_shards(rows, match)
 
-    def _in_batches(self, rows: Longs, match: Callable[[Batch, Longs, Longs], Matches]) -> Matches:
+    def _in_shards(self, rows: Ints, match: Callable[[Shard, Ints, Ints], Matches]) -> Matches:
         found = Matches.nowhere(len(rows))
-        for batch, places, own in self.collection.by_batch(rows):
-            found.put(places, match(batch, *batch.frame_range(own)))
+        for shard, places, own in self.collection.by_shard(rows):
+            found.put(places, match(shard, *shard.frame_range(own)))
         return found
 
 
 @kernel
 def _align(
-    best_pdfs: NDArray[np.uint16],
+    best_pdfs: Ints,
     deficits: Bytes,
-    first: Longs,
-    stop: Longs,
-    uses: Longs,
-    states: Longs,
+    first: Ints,
+    stop: Ints,
+    uses: Ints,
+    states: Ints,
     work: Floats,
     distance: Floats,
-    start: Longs,
-    end: Longs,
+    start: Ints,
+    end: Ints,
 ) -> None:
     """Viterbi. Pdf p serves `states[uses[p] : uses[p + 1]]`: 2k is phone k's first frame, and 2k + 1 its others."""
     cost, total, began, phones = work[0], work[1], work[2], work.shape[1] // 2

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from local.std.matching.continuous_dp import IMPOSSIBLE, Floats, Longs, Matches
+from local.std.matching.continuous_dp import IMPOSSIBLE, Matches
+from utils.arrays import Floats, Ints
 from utils.kernel import kernel
 
 # Bounds what one frame can cost.
@@ -20,7 +21,7 @@ def cosine_vectors(features: Floats) -> Floats:
     return np.asarray(np.hstack([directions, np.ones((len(features), 1))]) / np.sqrt(2), np.float32)
 
 
-def subsequence_dtw(query: Floats, frames: Any, offsets: Longs) -> Matches:
+def subsequence_dtw(query: Floats, frames: Any, offsets: Ints) -> Matches:
     """Each utterance's best match, as the mean over the query's frames of -log of the dot product.
 
     The rows of `query` and `frames` are posteriors, or any features scaled to unit length, and `frames` may be a
@@ -37,7 +38,7 @@ def subsequence_dtw(query: Floats, frames: Any, offsets: Longs) -> Matches:
 
 
 @kernel
-def _warp(costs: Floats, offsets: Longs, work: Floats, distance: Floats, start: Longs, end: Longs) -> None:
+def _warp(costs: Floats, offsets: Ints, work: Floats, distance: Floats, start: Ints, end: Ints) -> None:
     """Every frame of the query counts once, and a match is from half to twice its length.
 
     Rows 0 to 2 of `work` take turns to hold a frame's totals, and rows 3 to 5 where their paths began.

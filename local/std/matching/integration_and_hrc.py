@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from local.std.matching.continuous_dp import Floats, Longs, Matches
+from local.std.matching.continuous_dp import Matches
+from utils.arrays import Floats, Ints
 
 # As in NTCIR's evaluation.
 SCORED_DEPTH = 1000
 
 
-def nearest(distance: Floats, count: int) -> Longs:
+def nearest(distance: Floats, count: int) -> Ints:
     """The rows of the least distances, in order. Ties go by row, and an utterance with no match is left out."""
     limit = np.partition(distance, count - 1)[count - 1] if count < len(distance) else np.inf
     rows = np.flatnonzero((distance <= limit) & np.isfinite(distance))
@@ -30,7 +31,7 @@ def integrate(rankings: Sequence[Matches], weights: Sequence[float]) -> Matches:
     return Matches(mean, *(np.choose(leader, [ranking[column] for ranking in rankings]) for column in (1, 2)))
 
 
-def rescore(ranking: Matches, count: int, match: Callable[[Longs], Matches]) -> Matches:
+def rescore(ranking: Matches, count: int, match: Callable[[Ints], Matches]) -> Matches:
     """The best `count` utterances take their distances and times from `match`, and stay ahead of the rest."""
     rows = nearest(ranking.distance, count)
     better = match(rows)
@@ -42,7 +43,7 @@ def rescore(ranking: Matches, count: int, match: Callable[[Longs], Matches]) -> 
     return found
 
 
-def rerank(distance: Floats, documents: Longs, own_weight: float, leaders: int) -> Floats:
+def rerank(distance: Floats, documents: Ints, own_weight: float, leaders: int) -> Floats:
     """Re-ranking by high-ranked candidates (HRC): a distance moves towards the mean of its document's best `leaders`.
 
     Only candidates that rank above it count, so a document's best one stays where it is.

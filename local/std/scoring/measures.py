@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from utils.arrays import Doubles, Floats, Mask
 
 RECALLS = np.linspace(0, 1, 21)
 
@@ -12,12 +13,12 @@ RECALLS = np.linspace(0, 1, 21)
 class Judged(NamedTuple):
     """A query's ranked utterances, with their scores, and the number of utterances that hold it."""
 
-    is_right: NDArray[np.bool_]
-    scores: NDArray[np.float32]
+    is_right: Mask
+    scores: Floats
     relevant: int
 
     @property
-    def precisions(self) -> NDArray[np.float64]:
+    def precisions(self) -> Doubles:
         """At each right utterance."""
         ranks = np.flatnonzero(self.is_right) + 1
         return np.arange(1, len(ranks) + 1) / ranks
@@ -42,7 +43,7 @@ def maximum_f(queries: Sequence[Judged]) -> tuple[float, float]:
     return float(measures.max()), float(right[measures.argmax()])
 
 
-def precision_curve(queries: Sequence[Judged]) -> NDArray[np.float64]:
+def precision_curve(queries: Sequence[Judged]) -> Doubles:
     """At each of RECALLS, the mean over the queries of the best precision at that recall or beyond."""
     total = np.zeros(len(RECALLS))
     for query in queries:

@@ -6,24 +6,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from local.search.hits import THRESHOLD, write_hits
-from local.std.matching.continuous_dp import Floats, Longs, Matches
+from local.std.matching.continuous_dp import Matches
 from local.std.scoring.measures import RECALLS, Judged, maximum_f, mean_average_precision, precision_curve
 from local.std.scoring.query_table import Query
 from local.std.scoring.relevance import Truth
 from local.std.scoring.run_file import Term, write_run_file
 from local.std.systems.published import System
-from utils.files import read_versioned, write_lines, write_versioned
+from utils.arrays import Doubles, Floats, Ints, Mask
+from utils.files import read_versioned, write_versioned
 from utils.results import record
+from utils.tsv import Row, write_rows
 
 THRESHOLDS_FORMAT = 1
 THRESHOLDS_FILE = "thresholds.json"
 SUBSETS = ("all", "iv", "oov", "spoken", "spoken_train", "spoken_held_out")
 
 
-def _scores(values: Floats | float) -> NDArray[np.float64]:
+def _scores(values: Floats | float) -> Doubles:
     """As they are written. Thresholds are rounded alike, or a hit that ties with one could fall below it."""
     return np.asarray(values, float).round(6)
 
@@ -36,14 +37,14 @@ class Outcome:
     truth: Truth
     depth: int
     judged: dict[Query, Judged] = field(default_factory=dict)
-    listed: dict[Query, tuple[Longs, Matches, NDArray[np.float64]]] = field(default_factory=dict)
+    listed: dict[Query, tuple[Ints, Matches, Doubles]] = field(default_factory=dict)
 
     def add(
         self,
         query: Query,
         found: Matches,
-        relevant: NDArray[np.bool_],
-        chances: Callable[[Floats], NDArray[np.float64]] | None = None,
+        relevant: Mask,
+        chances: Callable[[Floats], Doubles] | None = None,
     ) -> None:
         """A hit's score is its chance, for a system that has those, and otherwise minus its distance."""
         rows, judged = self.truth.judge(query, found.distance, relevant)
@@ -84,7 +85,7 @@ class Outcome:
                 folder / f"{kind}.tsv", (hit for key, found in own.items() for hit in collection.hits(key, *found))
             )
 
-            def terms(rows: Longs, scores: NDArray[np.float64]) -> list[Term]:
+            def terms(rows: Ints, scores: Doubles) -> list[Term]:
                 return [(lectures[r], ipus[r], score) for r, score in zip(rows.tolist(), scores.tolist(), strict=True)]
 
             # A system that was not run on dev decides as the nearest one that was.
@@ -100,20 +101,20 @@ def report(outcomes: list[Outcome], lang: str, dev: Path | None, out: Path) -> I
     own = {key: value for outcome in outcomes for key, value in outcome.thresholds().items()}
     write_versioned(out / THRESHOLDS_FILE, THRESHOLDS_FORMAT, {"thresholds": own})
     thresholds = read_versioned((dev or out) / THRESHOLDS_FILE, THRESHOLDS_FORMAT)["thresholds"]
-    curves, precisions = ["system\tsubset\trecall\tprecision"], ["system\tkind\tquery\taverage_precision"]
+    curves, precisions = list[Row](), list[Row]()
     for outcome in outcomes:
         name, figures = outcome.system.name, []
         outcome.write(out / name, thresholds)
-        precisions += [f"{name}\t{q.kind}\t{q.id}\t{j.average_precision:.4f}" for q, j in outcome.judged.items()]
+        precisions += [(name, q.kind, q.id, f"{j.average_precision:.4f}") for q, j in outcome.judged.items()]
         for subset, judged in outcome.subsets().items():
             mean = mean_average_precision(judged)
             record("std", name, lang, outcome.truth.name, "map", mean, subset)
             record("std", name, lang, outcome.truth.name, "max_f", maximum_f(judged)[0], subset)
             curves += [
-                f"{name}\t{subset}\t{r:.2f}\t{p:.4f}" for r, p in zip(RECALLS, precision_curve(judged), strict=True)
+                (name, subset, f"{r:.2f}", f"{p:.4f}") for r, p in zip(RECALLS, precision_curve(judged), strict=True)
             ]
             figures += [f"{subset} {mean:.3f}"] * ("_" not in subset)
         if figures:
             yield f"  {name:<24} MAP {', '.join(figures)}"
-    write_lines(out / "curves.tsv", curves)
-    write_lines(out / "queries.tsv", precisions)
+    write_rows(out / "curves.tsv", ("system", "subset", "recall", "precision"), curves)
+    write_rows(out / "queries.tsv", ("system", "kind", "query", "average_precision"), precisions)

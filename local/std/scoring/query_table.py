@@ -1,14 +1,15 @@
 """A set's queries, and the utterances that hold each."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from utils.errors import UserError
-from utils.files import numbered_lines, write_lines
+from utils.tsv import read_rows, table_version, write_rows
 
-QUERIES_FORMAT = 1
-_BANNER = f"# polyspot queries, format {QUERIES_FORMAT}"
+# Format 1 had no quoting.
+QUERIES_FORMAT = 2
 # The queries that a ranker learns from. They owe nothing to the test set, whose audio dev's own queries are cut from.
 PRACTICE = "practice"
 
@@ -35,17 +36,15 @@ class Query(NamedTuple):
 
 
 def write_queries(path: Path, queries: Iterable[Query]) -> None:
-    rows = ("\t".join((query.id, query.text, str(int(query.oov)), *query[3:])) for query in queries)
-    write_lines(path, [_BANNER, "\t".join(Query._fields), *rows])
+    rows = ((query.id, query.text, int(query.oov), *query[3:]) for query in queries)
+    write_rows(path, Query._fields, rows, kind="queries", version=QUERIES_FORMAT)
 
 
 def read_queries(path: Path) -> list[Query]:
-    lines = [line for _, line in numbered_lines(path)]
-    if lines[:1] != [_BANNER]:
-        raise UserError(
-            f"{path} is not a table of queries in format {QUERIES_FORMAT}: make it with local/std/queries.py"
-        )
-    return [Query(name, text, oov == "1", *rest) for name, text, oov, *rest in (line.split("\t") for line in lines[2:])]
+    if not (version := table_version(path, "queries", QUERIES_FORMAT)):
+        raise UserError(f"{path} is not a table of queries: make it with local/std/queries.py")
+    rows = islice(read_rows(path, escaped=version > 1), 2, None)
+    return [Query(name, text, oov == "1", *rest) for _, (name, text, oov, *rest) in rows]
 
 
 class Concordance:

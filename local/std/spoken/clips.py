@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from local.std.matching.continuous_dp import Floats
 from local.std.units.transcripts import Transcript
+from utils.arrays import Floats
 from utils.files import read_versioned, write_versioned
 
 CLIPS_FORMAT = 1

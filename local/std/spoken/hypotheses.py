@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from local.std.matching.integration_and_hrc import nearest
 from local.std.spoken.clips import Clip
@@ -12,6 +11,7 @@ from local.std.spoken.isolated_word import Candidates
 from local.std.spoken.vocabulary import Vocabulary
 from local.std.units.transcripts import Transcript, pronounced
 from steps.lexicon.pronouncer import Pronouncer
+from utils.arrays import Ints
 
 # People look for rarer and longer words than they say, so a word's unigram cost counts half, and each phone earns a
 # bonus. The scale allows for the network's overconfidence.
@@ -42,9 +42,7 @@ def typed_phones(text: str, pronouncer: Pronouncer, numbers: Mapping[str, int]) 
     return phones if len(phones) == len(said.phones) else ()
 
 
-def spoken_readings(
-    clip: Clip, vocabulary: Vocabulary, pdfs: NDArray[np.int32], numbers: Mapping[str, int]
-) -> list[Reading]:
+def spoken_readings(clip: Clip, vocabulary: Vocabulary, pdfs: Ints, numbers: Mapping[str, int]) -> list[Reading]:
     """The likeliest first, with weights that sum to one. Without frames there are none."""
     # Only the word system's transcript is made of words.
     heard = [Reading("" if n else " ".join(t.words), numbered(t, numbers)) for n, t in enumerate(clip.transcripts)]

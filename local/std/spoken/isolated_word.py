@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from local.std.matching.continuous_dp import Floats, Longs
+from utils.arrays import Floats, Ints
 from utils.kernel import kernel
 
 # What a frame at either end costs at most if the word doesn't take it: a cut may hold a little of its neighbours.
@@ -15,7 +14,7 @@ FILLER_COST = 4.0
 class Candidates:
     """Pronunciations in sorted order, so that those which begin alike share their work."""
 
-    def __init__(self, phones: Longs, offsets: Longs) -> None:
+    def __init__(self, phones: Ints, offsets: Ints) -> None:
         self.phones, self.offsets, self.lengths = phones, offsets, np.diff(offsets)
 
     @classmethod
@@ -26,7 +25,7 @@ class Candidates:
     def __getitem__(self, number: int) -> tuple[int, ...]:
         return tuple(self.phones[self.offsets[number] : self.offsets[number + 1]].tolist())
 
-    def fit(self, outputs: Floats, pdfs: NDArray[np.int32], beam: float = np.inf) -> Floats:
+    def fit(self, outputs: Floats, pdfs: Ints, beam: float = np.inf) -> Floats:
         """Each one's log-likelihood, less the best that any pdfs could do; -inf if over `beam` behind the best one.
 
         `pdfs` is the tree, by left neighbour, phone, and first frame or later. The first phone may follow any other.
@@ -47,9 +46,9 @@ class Candidates:
 
 @kernel
 def _fit(
-    phones: Longs,
-    offsets: Longs,
-    pdfs: NDArray[np.int32],
+    phones: Ints,
+    offsets: Ints,
+    pdfs: Ints,
     scores: Floats,
     after_any: Floats,
     after: Floats,

@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from local.std.matching.continuous_dp import Floats
 from local.std.scoring.query_table import Query
 from local.std.spoken.isolated_word import Candidates
+from utils.arrays import Floats, Ints
 from utils.errors import UserError
 from utils.files import numbered_lines
 from utils.problems import Problems
@@ -38,7 +35,7 @@ def read_nbest(path: Path, queries: Sequence[Query]) -> dict[str, list[str]]:
 
 
 def first_and_selected(
-    candidates: Sequence[tuple[int, ...]], outputs: Floats, pdfs: NDArray[np.int32]
+    candidates: Sequence[tuple[int, ...]], outputs: Floats, pdfs: Ints
 ) -> dict[str, tuple[int, ...]]:
     """The selected candidate is the one whose phones fit the query's own audio best."""
     candidates = candidates or [()]

@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from local.std.matching.continuous_dp import Floats
 from local.std.spoken.clips import Clip
 from local.std.units.transcripts import best_paths
 from steps.acoustics.settings import FRAME_SECONDS
@@ -18,6 +17,7 @@ from steps.decoding.decoder import Decoder, Graph
 from steps.decoding.lattices import Decode
 from steps.decoding.search import Beams
 from steps.encoder.folder import network_inputs
+from utils.arrays import Floats
 from utils.datadir import read_table
 
 # In the network's frames.

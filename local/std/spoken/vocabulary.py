@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from local.search.index.store import save_arrays
-from local.std.matching.continuous_dp import Floats
 from local.std.spoken.isolated_word import Candidates
 from steps.lang.symbols import read_entries
 from steps.lm.sources.folder import read_counts
+from utils.arrays import Floats, save_arrays
 from utils.files import write_lines
 
 WORDS_FILE = "vocabulary.txt"

@@ -12,7 +12,7 @@ from local.kws.classifier.detector import LEXICON, Detector
 from local.search.hits import Hit, by_query
 from local.search.index.store import Index
 from local.std.matching.collection import Collection
-from local.std.matching.continuous_dp import Floats, Matches, state_cdp
+from local.std.matching.continuous_dp import Matches, state_cdp
 from local.std.matching.dnn_rescoring import Posteriors
 from local.std.matching.integration_and_hrc import integrate, nearest
 from local.std.spoken.clips import Clip
@@ -22,6 +22,7 @@ from local.std.systems.ranker import Evidence, Ranker, Weighing
 from local.std.units.state_distances import StateModel
 from local.std.units.state_index import StateIndex
 from steps.lexicon.pronouncer import load_pronouncer
+from utils.arrays import Floats
 from utils.errors import UserError
 
 QUERIES_PER_PASS = 256

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from local.std.matching.integration_and_hrc import integrate
@@ -15,8 +14,7 @@ from local.std.scoring.relevance import Truth
 from local.std.systems.finder import TermFinder
 from local.std.systems.published import WORD_SHARE
 from local.std.systems.ranker import Evidence, Weighing
-
-Reals = NDArray[np.float64]
+from utils.arrays import Doubles, Mask
 
 # In each list, an earlier choice is kept unless a later one gains this much MAP, which is about the noise.
 LEAST_GAIN = 0.003
@@ -30,7 +28,7 @@ PRIOR_QUERIES = 2.0
 class Example(NamedTuple):
     query: Query
     evidence: Evidence
-    relevant: NDArray[np.bool_]
+    relevant: Mask
 
 
 def first_good_enough[Setting](measured: Iterable[tuple[Setting, float]]) -> Setting:
@@ -67,7 +65,7 @@ def fit_weights(examples: Sequence[Example], prior: dict[str, float], truth: Tru
     share, spread = 1 / np.bincount(of_right)[of_right], np.maximum(wrong.std(axis=0), 0.05)
     firsts = np.searchsorted(of_wrong, np.arange(len(wrongs)))
 
-    def loss(change: Reals) -> tuple[float, Reals]:
+    def loss(change: Doubles) -> tuple[float, Doubles]:
         weights = start + change / spread
         scores = wrong @ weights
         most = np.maximum.reduceat(scores, firsts)
@@ -87,7 +85,7 @@ def calibrate(judged: Sequence[Judged], weighing: Weighing) -> Weighing:
     is_right, scores = (np.concatenate([query[column] for query in judged]).astype(float) for column in (0, 1))
     start = np.array([weighing.slope, weighing.bias])
 
-    def loss(line: Reals) -> tuple[float, Reals]:
+    def loss(line: Doubles) -> tuple[float, Doubles]:
         odds, change = line[0] * scores + line[1], line - start
         softplus = np.logaddexp(0, odds)
         errors = np.exp(odds - softplus) - is_right

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from local.std.matching.continuous_dp import Floats, Longs, Matches
+from local.std.matching.continuous_dp import Matches
 from local.std.matching.integration_and_hrc import rerank
 from local.std.systems.published import LEADERS, RESCORED, WORD_SHARE
+from utils.arrays import Doubles, Floats, Ints
 from utils.files import read_versioned, write_versioned
 
 RANKER_FORMAT = 1
@@ -24,10 +24,10 @@ class Evidence(NamedTuple):
     """
 
     first_pass: Matches
-    rows: Longs
-    needs: Longs
-    starts: Longs
-    ends: Longs
+    rows: Ints
+    needs: Ints
+    starts: Ints
+    ends: Ints
     columns: dict[str, Floats]
 
     def within(self, count: int) -> Evidence:
@@ -55,7 +55,7 @@ class Weighing:
     def rescored(self, utterances: int) -> int:
         return int(np.clip(self.rescored_share * utterances, LEAST_RESCORED, RESCORED))
 
-    def rank(self, evidence: Evidence, documents: Longs) -> Matches:
+    def rank(self, evidence: Evidence, documents: Ints) -> Matches:
         """The distance is minus the score. Utterances that are not candidates follow, in the first pass's order."""
         costs = -np.array(list(self.weights.values())) @ np.array([evidence.columns[name] for name in self.weights])
         first = evidence.first_pass
@@ -65,8 +65,8 @@ class Weighing:
             distance = rerank(distance, documents, self.own_weight, self.leaders)
         return Matches(distance, starts, ends)
 
-    def chances(self, distance: Floats) -> NDArray[np.float64]:
-        chances: NDArray[np.float64] = np.exp(-np.logaddexp(0, self.slope * distance.astype(float) - self.bias))
+    def chances(self, distance: Floats) -> Doubles:
+        chances: Doubles = np.exp(-np.logaddexp(0, self.slope * distance.astype(float) - self.bias))
         return chances
 
 

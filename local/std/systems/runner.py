@@ -5,11 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from local.std.matching.continuous_dp import Longs, Matches
+from local.std.matching.continuous_dp import Matches
 from local.std.matching.dnn_rescoring import Posteriors
 from local.std.matching.integration_and_hrc import integrate, rerank, rescore
 from local.std.systems.published import LEADERS, OWN_WEIGHT, RESCORED, TYPED, System, shares
 from local.std.units.state_index import StateIndex
+from utils.arrays import Ints
 
 Numbers = tuple[int, ...]
 
@@ -36,7 +37,7 @@ def run_systems(
             [first_pass(name, phones, system.edit_distance) for name in system.indexes], shares(system.indexes)
         )
 
-        def match(rows: Longs) -> Matches:
+        def match(rows: Ints) -> Matches:
             ordered = np.sort(rows)
             return rescored(phones, ordered.tobytes()).take(np.searchsorted(ordered, rows))
 

@@ -5,15 +5,14 @@ phone's units in order, with ABSENT in the places that it does not use.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from steps.lang.symbols import NON_SPEECH_PHONES
 from steps.lexicon.ipa import SOUNDS, segments
+from utils.arrays import Ints
 
-Ints = NDArray[np.int32]
 Kind = Literal["demiphone", "sps"]
 
 ABSENT = -1
@@ -29,7 +28,7 @@ class Scheme(NamedTuple):
     units: Ints
 
 
-def in_context(table: NDArray[np.integer[Any]], phones: Ints) -> Ints:
+def in_context(table: Ints, phones: Ints) -> Ints:
     """A table's row for each phone, with a pause before and after them all."""
     padded = np.pad(phones, 1)
     return table[padded[:-2], phones, padded[2:]].astype(np.int32)
@@ -52,7 +51,7 @@ def make_scheme(kind: Kind, phones: Sequence[str], utterances: Iterable[Ints]) -
         names.append(name)
         return len(names) - 1
 
-    def by_neighbour(phone: int, counts: NDArray[np.int64], name: str) -> Ints:
+    def by_neighbour(phone: int, counts: Ints, name: str) -> Ints:
         """A context that was never seen backs off to the rare ones' unit, or else to the commonest."""
         is_common, units = counts >= MIN_OCCURRENCES, np.full(size, UNKNOWN_UNIT, np.int32)
         for neighbour in np.flatnonzero(is_common).tolist():

@@ -6,17 +6,14 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from local.search.index.build import speech_phones
-from local.search.index.store import save_arrays
-from local.std.units.demiphones_and_sps import ABSENT, BASE_PHONES_FILE, SCHEME_FILE, STATES_PER_UNIT, Ints, in_context
+from local.search.index.transitions import speech_phones
+from local.std.units.demiphones_and_sps import ABSENT, BASE_PHONES_FILE, SCHEME_FILE, STATES_PER_UNIT, in_context
 from steps.gmm.parameters import Mixtures, read_mixtures, read_pdf_table
 from steps.lang.symbols import NON_SPEECH_PHONES, SILENCE_PHONE, read_phones
+from utils.arrays import Floats, Ints, save_arrays
 from utils.files import read_versioned, write_versioned
 from utils.kernel import kernel
-
-Floats = NDArray[np.float32]
 
 STATES_FORMAT = 1
 STATES_FILE = "states.json"
@@ -32,7 +29,7 @@ class StateModel:
 
     phones: list[str]
     units: dict[str, list[int]]
-    pdfs: NDArray[np.int16]
+    pdfs: Ints
     distances: Floats
 
     @classmethod

@@ -4,18 +4,17 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from local.search.index.confusion_network import CODE_BITS, CODE_MASK, MAX_SYMBOLS
-from local.search.index.store import Batch, Index, save_arrays
+from local.search.index.store import Index
 from local.std.matching.continuous_dp import Matches, Sequences, edit_cdp, state_cdp
 from local.std.units.state_distances import StateModel
 from local.std.units.transcripts import Transcript
 from steps.acoustics.settings import FRAME_SECONDS
 from steps.chain.network import SUBSAMPLING
+from utils.arrays import Array, StoredArrays, save_arrays
 from utils.datadir import read_durations
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
@@ -25,8 +24,6 @@ MANIFEST = "state_index.json"
 # Every index counts time in the network's frames, whatever recogniser it comes from.
 SHIFT = FRAME_SECONDS * SUBSAMPLING
 LEVELS = ("states", "phones")
-
-Array = NDArray[Any]
 
 
 @dataclass
@@ -63,15 +60,15 @@ class StateIndex:
     def from_networks(cls, index: Index, model: StateModel) -> StateIndex:
         """The likeliest phone of every bin of a keyword index: the transcript of least expected error."""
         columns, before = [], 0
-        for batch in index.batches:
-            entries, offsets, starts, ends = batch.network("phones")
+        for shard in index.shards:
+            entries, offsets, starts, ends = shard.network("phones")
             # With the posterior's code above the symbol, the least entry is the likeliest.
             swapped = (entries & CODE_MASK) << (32 - CODE_BITS) | entries >> CODE_BITS
             phones: Array = np.minimum.reduceat(swapped, offsets[:-1]) % MAX_SYMBOLS
             phones, starts, ends = (column[phones > 0] for column in (phones, starts, ends))
-            bounds = np.searchsorted(starts, batch["first_frames"].astype(np.uint32))
+            bounds = np.searchsorted(starts, shard["first_frames"].astype(np.uint32))
             owners = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
-            first = batch["first_frames"][owners]
+            first = shard["first_frames"][owners]
             found = phones, owners + before, starts - first, ends - first
             columns.append([np.insert(column, bounds[1:], 0) for column in found])
             before += len(bounds) - 1
@@ -98,7 +95,7 @@ class StateIndex:
     @classmethod
     def load(cls, folder: Path) -> StateIndex:
         model = StateModel.load(folder / read_versioned(folder / MANIFEST, STATE_INDEX_FORMAT)["states"])
-        arrays = Batch(folder, SHIFT)
+        arrays = StoredArrays(folder)
         return cls(model, *(Sequences(*(arrays[f"{level}.{name}"] for name in Sequences._fields)) for level in LEVELS))
 
     def match_states(self, phones: Sequence[int]) -> Matches:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from steps.decoding.lattices import Decode, Weights
 from steps.lang.symbols import SILENCE_PHONE, read_phones
 from steps.lexicon.phone_set import PhoneSet
 from steps.lexicon.pronouncer import Pronouncer, load_pronouncer
+from utils.arrays import Ints
 from utils.datadir import read_durations, read_table
 from utils.errors import UserError
 from utils.files import numbered_lines
@@ -20,8 +20,6 @@ from utils.jobs import output_of, q
 from utils.language import TAGS
 from utils.problems import Problems
 from utils.words import to_words
-
-Ints = NDArray[np.int32]
 
 
 class Transcript(NamedTuple):

@@ -4,13 +4,10 @@ A word is two rows of positive numbers: its letters, and whether each is a vowel
 A feature is a row of the weight table.
 """
 
-from typing import Any
-
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from utils.arrays import Array
 
 LONGEST_MORPH = 20
 MAX_FEATURES = 64

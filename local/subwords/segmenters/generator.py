@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from local.subwords.segmenters.arc_features import LONGEST_MORPH, Array, span_key
+from local.subwords.segmenters.arc_features import LONGEST_MORPH, span_key
 from local.subwords.segmenters.semi_markov_crf import PREFIX, STEM, SUFFIX, best_cuts, learn, seed_dropout
 from local.subwords.words.letters import Segmentation, letters, offsets
 from local.subwords.words.reuse import reused
 from local.subwords.words.vowels import guess_vowels
+from utils.arrays import Array
 from utils.stamps import fingerprint_file
 
 EPOCHS = 6

@@ -6,7 +6,8 @@ An arc is indexed by its start, its length - 1 and its role. There are two state
 import numpy as np
 from numba import njit
 
-from local.subwords.segmenters.arc_features import LONGEST_MORPH, MAX_FEATURES, Array, cut_features, morph_features
+from local.subwords.segmenters.arc_features import LONGEST_MORPH, MAX_FEATURES, cut_features, morph_features
+from utils.arrays import Array
 
 PREFIX, STEM, SUFFIX, SHARED = range(4)
 IMPOSSIBLE = -1e30

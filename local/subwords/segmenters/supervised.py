@@ -13,12 +13,12 @@ from safetensors.numpy import load_file, save_file
 from scipy import optimize, sparse, special
 from sklearn.feature_extraction import FeatureHasher
 
-from local.subwords.segmenters.arc_features import Array
 from local.subwords.segmenters.generator import Candidates, Generator, train_generator
 from local.subwords.words.letters import Segmentation, letters
 from local.subwords.words.pronunciations import Sounds
 from local.subwords.words.reuse import reused
 from local.subwords.words.wordlists import Analyses, read_analyses, write_analyses
+from utils.arrays import Array
 from utils.progress import Progress
 from utils.step import say
 

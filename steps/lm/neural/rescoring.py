@@ -14,7 +14,8 @@ from steps.lm.neural.expansion import END, History, Lattice, parse_lattices, res
 from steps.lm.neural.network import Network
 from steps.lm.neural.pieces import BOUNDARY, UNSPELLED, Pieces
 from steps.lm.ngram.folder import LanguageModel
-from steps.lm.ngram.model import ABSENT, Floats
+from steps.lm.ngram.model import ABSENT
+from utils.arrays import Doubles
 from utils.cli import run_command
 
 START = "<s>"
@@ -56,7 +57,7 @@ class MixtureScorer:
         return changes.tolist(), states.unbind()
 
     @torch.no_grad()
-    def _probabilities(self, rows: Sequence[list[int]], starts: list[Tensor]) -> tuple[Floats, Tensor]:
+    def _probabilities(self, rows: Sequence[list[int]], starts: list[Tensor]) -> tuple[Doubles, Tensor]:
         lengths = np.array([len(row) for row in rows])
         costs, states = np.empty(len(rows)), torch.stack(starts)
         # Padding would run on past a shorter word's state.
@@ -70,7 +71,7 @@ class MixtureScorer:
         """The last piece, and the state before it."""
         return row[-1], self._probabilities([row], [self.start.state])[1][0] if row[1:] else self.start.state
 
-    def _priors(self, words: Sequence[str]) -> Floats:
+    def _priors(self, words: Sequence[str]) -> Doubles:
         if new := [word for word in dict.fromkeys(words) if word not in self.priors]:
             rows = [[piece, *self._spell(word)] for word in new for piece, _ in self.contexts]
             found = self._probabilities(rows, [state for _, state in self.contexts] * len(new))[0]
@@ -80,7 +81,7 @@ class MixtureScorer:
     def _spell(self, word: str) -> list[int]:
         return self.pieces[self.tokens[word]]
 
-    def _ngram_probabilities(self, pairs: Sequence[tuple[History, str]]) -> Floats:
+    def _ngram_probabilities(self, pairs: Sequence[tuple[History, str]]) -> Doubles:
         order = len(self.ngram.levels)
         padding = [ABSENT] * order
         rows = [(padding + [self.ngram_ids[w] for w in (*h.words[-order:], word)])[-order:] for h, word in pairs]

@@ -15,8 +15,9 @@ from steps.lm.neural.network import Network
 from steps.lm.neural.pieces import Pieces, learn_pieces
 from steps.lm.ngram.folder import LanguageModel
 from steps.lm.ngram.interpolation import fit_weights
-from steps.lm.ngram.model import ABSENT, BOS, UNK, Floats, Mask, encode, is_predicted
+from steps.lm.ngram.model import ABSENT, BOS, UNK, encode, is_predicted
 from steps.lm.sources.folder import WORDS_PER_SENTENCE, Source, held_out_sentences
+from utils.arrays import Doubles, Mask
 from utils.cli import run_command
 from utils.progress import Progress
 from utils.step import say
@@ -46,7 +47,7 @@ def sample_sentences(source: Source, most: int, chance: random.Random) -> list[s
 
 
 @torch.no_grad()
-def word_probabilities(network: Network, pieces: Pieces, sentences: Sequence[str]) -> Floats:
+def word_probabilities(network: Network, pieces: Pieces, sentences: Sequence[str]) -> Doubles:
     """Of each word and each sentence's end."""
     network.eval()
     found = []
@@ -55,11 +56,11 @@ def word_probabilities(network: Network, pieces: Pieces, sentences: Sequence[str
         costs = network([pieces.of_sentence(sentence) for sentence in batch])[0].double().cpu().numpy()
         for sentence, row in zip(batch, costs, strict=True):
             found.append(np.add.reduceat(row, [0, *accumulate(len(pieces[word]) for word in sentence.split())]))
-    probabilities: Floats = np.exp(-np.concatenate(found)).clip(min=np.finfo(float).tiny)
+    probabilities: Doubles = np.exp(-np.concatenate(found)).clip(min=np.finfo(float).tiny)
     return probabilities
 
 
-def perplexity(probabilities: Floats) -> float:
+def perplexity(probabilities: Doubles) -> float:
     return float(np.exp(-np.log(probabilities).mean()))
 
 
@@ -120,7 +121,7 @@ def train(lm: Path, dev: Path, out: Path, *, pieces: int, width: int, layers: in
     in_lattices: Mask = (words != ABSENT) & (words != UNK)
     ngram_probabilities = ngram.model.probabilities(tokens)[in_lattices[is_predicted(words)]]
 
-    def neural_probabilities() -> Floats:
+    def neural_probabilities() -> Doubles:
         return word_probabilities(network, spelling, held_out)[in_lattices]
 
     def run_phase(weights: list[float], count: int, rate: float) -> None:

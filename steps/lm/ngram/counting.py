@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steps.lm.ngram.model import ABSENT, BOS, Ints, Tokens, is_predicted, sums
+from steps.lm.ngram.model import ABSENT, BOS, is_predicted, sums
+from utils.arrays import Ints
 from utils.progress import Progress
 
 TOKENS_PER_PART = 2_000_000
@@ -33,7 +34,7 @@ def spectrum(counts: Ints) -> Ints:
     return np.bincount(counts.clip(max=5), minlength=6)[1:5]
 
 
-def count_ngrams(tokens: Tokens, size: int, order: int, limit: int) -> Counts:
+def count_ngrams(tokens: Ints, size: int, order: int, limit: int) -> Counts:
     """`size` is the vocabulary's. The rarest n-grams, the longest first, are left out until `limit` remain."""
     unigrams = np.zeros(size, np.int64)
     for start in range(0, len(tokens), TOKENS_PER_PART):
@@ -65,7 +66,7 @@ def count_ngrams(tokens: Tokens, size: int, order: int, limit: int) -> Counts:
     return Counts(unigrams, [np.concatenate(tables, axis=1) for tables in kept], spectra, cutoffs)
 
 
-def _count_part(tokens: Tokens, ends: Ints, size: int, order: int) -> Iterator[Ints]:
+def _count_part(tokens: Ints, ends: Ints, size: int, order: int) -> Iterator[Ints]:
     """The table of each order from 2, for the n-grams that end at these positions."""
     histories = tokens[ends - 1].astype(np.int64)
     table, table_histories, ngrams = _tabulate(tokens, ends, histories, size)
@@ -82,7 +83,7 @@ def _count_part(tokens: Tokens, ends: Ints, size: int, order: int) -> Iterator[I
     yield _with_totals(table, table_histories)
 
 
-def _tabulate(tokens: Tokens, ends: Ints, histories: Ints, size: int) -> tuple[Ints, Ints, Ints]:
+def _tabulate(tokens: Ints, ends: Ints, histories: Ints, size: int) -> tuple[Ints, Ints, Ints]:
     """The table of distinct n-grams, the history of each, and the n-gram at each position."""
     keys, ngrams, occurrences = np.unique(histories * size + tokens[ends], return_inverse=True, return_counts=True)
     table = np.empty((4, len(keys)), np.int64)

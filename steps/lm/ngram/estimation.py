@@ -7,15 +7,16 @@ import numpy as np
 from steps.lm.ngram.counting import count_ngrams
 from steps.lm.ngram.interpolation import fit_weights, interpolate
 from steps.lm.ngram.kneser_ney import kneser_ney, unigram_model
-from steps.lm.ngram.model import Floats, NgramModel, Tokens, encode
+from steps.lm.ngram.model import NgramModel, encode
 from steps.lm.ngram.vocabulary import Vocabulary
 from steps.lm.sources.folder import Source
+from utils.arrays import Doubles, Ints
 from utils.step import say
 
 
 def estimate(
-    sources: Sequence[Source], vocabulary: Vocabulary, dev: Tokens, order: int, limit: int
-) -> tuple[NgramModel, Floats]:
+    sources: Sequence[Source], vocabulary: Vocabulary, dev: Ints, order: int, limit: int
+) -> tuple[NgramModel, Doubles]:
     """The mixture of the sources' models, with at most `limit` n-grams beyond unigrams, and its weights."""
     words = vocabulary.words
     by_index: dict[int, NgramModel] = {}
@@ -32,7 +33,7 @@ def estimate(
     return interpolate(models, weights), weights
 
 
-def _text_model(source: Source, words: list[str], background: Floats, order: int, limit: int) -> NgramModel:
+def _text_model(source: Source, words: list[str], background: Doubles, order: int, limit: int) -> NgramModel:
     tokens = encode(source.sentences(), words)
     counts = count_ngrams(tokens, len(words), order, limit)
     if cut := [f"{n}-grams seen {cutoff} times" for n, cutoff in enumerate(counts.cutoffs, 2) if cutoff > 1]:

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
 from steps.lm.ngram.arpa_writer import write_arpa
-from steps.lm.ngram.model import BOS, EOS, SPECIAL_WORDS, Floats, Level, NgramModel
+from steps.lm.ngram.model import BOS, EOS, SPECIAL_WORDS, Level, NgramModel
 from steps.lm.ngram.pruning import prune
 from steps.lm.sources.folder import Source, write_counts
+from utils.arrays import Array, Doubles
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 
@@ -24,7 +23,7 @@ COUNTED_WORDS = 1e9
 @dataclass
 class LanguageModel:
     model: NgramModel
-    frequencies: Floats
+    frequencies: Doubles
     weights: dict[str, float]
     """By source folder. A pooled or imported model has none."""
 
@@ -40,7 +39,7 @@ class LanguageModel:
         counts = np.ceil(self.frequencies * COUNTED_WORDS).astype(np.int64).clip(min=1).tolist()
         write_counts(out / "vocab.txt", dict(list(zip(model.words, counts, strict=True))[len(SPECIAL_WORDS) :]))
         spelling = np.frombuffer(" ".join(model.words).encode(), np.uint8)
-        arrays: dict[str, NDArray[Any]] = {"words": spelling, "frequencies": self.frequencies}
+        arrays: dict[str, Array] = {"words": spelling, "frequencies": self.frequencies}
         for order, level in enumerate(model.levels, 1):
             arrays |= {f"{name}.{order}": array for name, array in vars(level).items()}
         (out / "ngrams.safetensors").write_bytes(save(arrays))

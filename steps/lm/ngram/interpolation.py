@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from steps.lm.ngram.model import Floats, Ints, Level, NgramModel
+from steps.lm.ngram.model import Level, NgramModel
+from utils.arrays import Doubles, Ints
 
 
-def fit_weights(probabilities: Floats) -> Floats:
+def fit_weights(probabilities: Doubles) -> Doubles:
     """EM, given one row for each component and one column for each held-out word.
 
     Each component is credited with half a word, so that a small held-out set rules none out.
@@ -22,7 +23,7 @@ def fit_weights(probabilities: Floats) -> Floats:
     return weights
 
 
-def interpolate(models: Sequence[NgramModel], weights: Floats) -> NgramModel:
+def interpolate(models: Sequence[NgramModel], weights: Doubles) -> NgramModel:
     """Exact for each n-gram that any of the models holds. They share one vocabulary."""
     if len(models) == 1:
         return models[0]

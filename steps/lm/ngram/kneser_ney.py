@@ -3,14 +3,15 @@
 import numpy as np
 
 from steps.lm.ngram.counting import COUNT, END, HISTORY_TOTAL, Counts, spectrum
-from steps.lm.ngram.model import Floats, Ints, Level, NgramModel, Tokens, sums
+from steps.lm.ngram.model import Level, NgramModel, sums
+from utils.arrays import Doubles, Ints
 
 # For counts of 0, 1, 2, and 3 or more, where the text is too small or too regular to estimate them.
 FALLBACK_DISCOUNTS = np.array([0.0, 0.5, 1.0, 1.5])
 LEAST_DISCOUNT = 0.05
 
 
-def discounts(counts_of_counts: Ints) -> Floats:
+def discounts(counts_of_counts: Ints) -> Doubles:
     if not counts_of_counts.all():
         return FALLBACK_DISCOUNTS
     ones, twos = counts_of_counts[:2]
@@ -19,18 +20,18 @@ def discounts(counts_of_counts: Ints) -> Floats:
     return np.append(0.0, estimate) if estimate.min() >= LEAST_DISCOUNT else FALLBACK_DISCOUNTS
 
 
-def _discounted(counts: Ints, counts_of_counts: Ints) -> Floats:
-    taken: Floats = discounts(counts_of_counts)[counts.clip(max=3)]
+def _discounted(counts: Ints, counts_of_counts: Ints) -> Doubles:
+    taken: Doubles = discounts(counts_of_counts)[counts.clip(max=3)]
     return counts - taken
 
 
-def unigram_model(words: list[str], counts: Ints, background: Floats) -> NgramModel:
+def unigram_model(words: list[str], counts: Ints, background: Doubles) -> NgramModel:
     """What the discounts take is shared out in proportion to `background`."""
     prob = _discounted(counts, spectrum(counts)) / max(1, counts.sum())
     return NgramModel.of_unigrams(words, prob + (1 - prob.sum()) * background)
 
 
-def kneser_ney(words: list[str], tokens: Tokens, counts: Counts, background: Floats) -> NgramModel:
+def kneser_ney(words: list[str], tokens: Ints, counts: Counts, background: Doubles) -> NgramModel:
     """The mass of an n-gram that was cut off goes to its history's back-off weight."""
     model = unigram_model(words, counts.unigrams, background)
     suffixes = np.empty(0, np.int64)

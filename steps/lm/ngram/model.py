@@ -5,12 +5,8 @@ from dataclasses import dataclass
 from itertools import islice, repeat
 
 import numpy as np
-from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
-Tokens = NDArray[np.int32]
-Mask = NDArray[np.bool_]
+from utils.arrays import Doubles, Ints, Mask
 
 # Every vocabulary starts with these.
 SPECIAL_WORDS = ("<s>", "</s>", "<unk>")
@@ -21,7 +17,7 @@ ABSENT = -1
 LEAST_MASS = 1e-14
 
 
-def encode(sentences: Iterable[str], words: Sequence[str]) -> Tokens:
+def encode(sentences: Iterable[str], words: Sequence[str]) -> Ints:
     """The sentences in a row, each between <s> and </s>."""
     ids = {word: index for index, word in enumerate(words)}
     blocks = [np.empty(0, np.int32)]
@@ -32,7 +28,7 @@ def encode(sentences: Iterable[str], words: Sequence[str]) -> Tokens:
     return np.concatenate(blocks)
 
 
-def sums(groups: Ints, values: Floats | Ints, size: int) -> Floats:
+def sums(groups: Ints, values: Doubles | Ints, size: int) -> Doubles:
     return np.bincount(groups, values, size).astype(np.float64, copy=False)
 
 
@@ -41,11 +37,11 @@ class Level:
     """The n-grams of one order. A key is (index of the history, one level down) * (vocabulary size) + word."""
 
     keys: Ints
-    prob: Floats
-    backoff: Floats
+    prob: Doubles
+    backoff: Doubles
 
     @classmethod
-    def of(cls, keys: Ints, prob: Floats) -> Level:
+    def of(cls, keys: Ints, prob: Doubles) -> Level:
         return cls(keys, prob, np.ones(len(keys)))
 
 
@@ -57,7 +53,7 @@ class NgramModel:
     levels: list[Level]
 
     @classmethod
-    def of_unigrams(cls, words: list[str], prob: Floats) -> NgramModel:
+    def of_unigrams(cls, words: list[str], prob: Doubles) -> NgramModel:
         return cls(words, [Level.of(np.arange(len(words)), prob)])
 
     @property
@@ -107,7 +103,7 @@ class NgramModel:
             suffixes = self.suffixes(depth, suffixes)
             yield depth, self.split(depth)[0], suffixes
 
-    def spare_mass(self, depth: int, histories: Ints, suffixes: Ints) -> tuple[Floats, Floats]:
+    def spare_mass(self, depth: int, histories: Ints, suffixes: Ints) -> tuple[Doubles, Doubles]:
         """For each history, what is left for the words that never follow it: at this order, and one lower."""
         lower = self.levels[depth - 1]
         here, below = (
@@ -121,15 +117,15 @@ class NgramModel:
         for depth, histories, suffixes in self.links():
             self.levels[depth - 1].backoff = np.divide(*self.spare_mass(depth, histories, suffixes))
 
-    def probabilities(self, tokens: Tokens) -> Floats:
+    def probabilities(self, tokens: Ints) -> Doubles:
         """Of each token that `is_predicted`, given those before it."""
         return self._at_each_position(tokens)[is_predicted(tokens)]
 
-    def last_word_probabilities(self, rows: Tokens) -> Floats:
+    def last_word_probabilities(self, rows: Ints) -> Doubles:
         """Each row is as long as the model's order, and padded in front with ABSENT."""
         return self._at_each_position(rows.ravel()).reshape(rows.shape)[:, -1]
 
-    def _at_each_position(self, tokens: Tokens) -> Floats:
+    def _at_each_position(self, tokens: Ints) -> Doubles:
         words = tokens.astype(np.int64)
         index = words
         prob = self.levels[0].prob[words]
@@ -140,10 +136,10 @@ class NgramModel:
             prob = np.where(index == ABSENT, backoff * prob, self.levels[depth].prob[index])
         return prob
 
-    def perplexity(self, tokens: Tokens) -> float:
+    def perplexity(self, tokens: Ints) -> float:
         """Over the words of the vocabulary and the sentence ends."""
         return float(np.exp(-np.log(self.probabilities(tokens)).mean()))
 
 
-def is_predicted(tokens: Tokens) -> Mask:
+def is_predicted(tokens: Ints) -> Mask:
     return tokens > BOS

@@ -6,8 +6,9 @@ from itertools import chain
 import numpy as np
 
 from steps.lm.ngram.folder import LanguageModel
-from steps.lm.ngram.model import SPECIAL_WORDS, Floats, Ints, Level, NgramModel, sums
+from steps.lm.ngram.model import SPECIAL_WORDS, Level, NgramModel, sums
 from steps.lm.ngram.pruning import prune, restrict
+from utils.arrays import Doubles, Ints
 from utils.words import tag
 
 
@@ -45,5 +46,5 @@ def side_by_side(lms: Mapping[str, LanguageModel]) -> LanguageModel:
     return LanguageModel(NgramModel(list(ids), levels), frequencies / len(lms), {})
 
 
-def _means(groups: Ints, values: list[Floats]) -> Floats:
+def _means(groups: Ints, values: list[Doubles]) -> Doubles:
     return sums(groups, np.concatenate(values), 0) / np.bincount(groups)

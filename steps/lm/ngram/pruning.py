@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from steps.lm.ngram.model import BOS, EOS, Floats, Level, Mask, NgramModel
+from steps.lm.ngram.model import BOS, EOS, Level, NgramModel
+from utils.arrays import Doubles, Mask
 
 
-def prune(model: NgramModel, limit: int, frequencies: Floats) -> NgramModel:
+def prune(model: NgramModel, limit: int, frequencies: Doubles) -> NgramModel:
     """Keep the unigrams, and at most `limit` other n-grams.
 
     A history's probability starts from its first word's frequency: Kneser-Ney's unigram would understate it badly.

@@ -7,8 +7,9 @@ from itertools import chain, repeat
 import numpy as np
 
 from steps.lm.ngram.interpolation import fit_weights
-from steps.lm.ngram.model import BOS, EOS, SPECIAL_WORDS, UNK, Floats, Ints, Tokens, encode, is_predicted
+from steps.lm.ngram.model import BOS, EOS, SPECIAL_WORDS, UNK, encode, is_predicted
 from steps.lm.sources.folder import WORDS_PER_SENTENCE, Source
+from utils.arrays import Doubles, Ints
 
 # A word that was seen once recurs less often than its count suggests.
 RARE_WORD_DISCOUNT = 0.7
@@ -22,16 +23,16 @@ class Vocabulary:
     counts: Ints
     """One row for each source."""
 
-    def frequencies(self) -> Floats:
-        frequencies: Floats = self.counts / self.counts.sum(axis=1, keepdims=True)
+    def frequencies(self) -> Doubles:
+        frequencies: Doubles = self.counts / self.counts.sum(axis=1, keepdims=True)
         return frequencies
 
-    def background(self, source: int, dev: Tokens) -> Floats:
+    def background(self, source: int, dev: Ints) -> Doubles:
         """What a source should expect of the words that it lacks: the other sources' frequencies, mixed."""
         uniform = np.full(len(self.words), 1 / len(self.words))
         components = np.vstack([np.delete(self.frequencies(), source, axis=0), uniform])
         seen = dev[is_predicted(dev)]
-        background: Floats = fit_weights(components[:, seen[self.counts[source, seen] == 0]]) @ components
+        background: Doubles = fit_weights(components[:, seen[self.counts[source, seen] == 0]]) @ components
         background[[BOS, UNK]] = 0
         background *= (1 - UNK_SHARE) / background.sum()
         background[UNK] = UNK_SHARE

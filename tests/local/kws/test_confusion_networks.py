@@ -82,16 +82,16 @@ def test_two_inserted_symbols_keep_their_order():
 
 
 def test_the_track_and_the_phones_follow_kaldis_best_path(toy):
-    decode, (batch,) = toy.test.decodes["word"], Index.open(toy.test.indexes["word"]).batches
+    decode, (shard,) = toy.test.decodes["word"], Index.open(toy.test.indexes["word"]).shards
     alignments = f"{aligned(decode)} | lattice-best-path ark:- ark:/dev/null ark:-"
     for key, *pdfs in map(
         str.split, output_of(f"{alignments} | ali-to-pdf {decode.model}/final.mdl ark:- ark,t:-").splitlines()
     ):
-        track = batch["track"][batch.first_frames()[key] :][: len(pdfs)].astype(int)
+        track = shard["track"][shard.first_frame(key, len(pdfs)) :][: len(pdfs)].astype(int)
         assert (track[:, PDF_LOW] + 256 * track[:, PDF_HIGH]).tolist() == list(map(int, pdfs))
     lines = sorted(output_of(f"{alignments} | ali-to-phones {decode.model}/final.mdl ark:- ark,t:-").splitlines())
     best = [int(phone) - 2 for line in lines for phone in line.split()[1:] if int(phone) > 2]
-    assert edit_distance(best, consensus(batch.network("phones"))) < 0.03 * len(best)
+    assert edit_distance(best, consensus(shard.network("phones"))) < 0.03 * len(best)
 
 
 def test_the_tree_gives_each_phone_in_context_its_pdfs(toy):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from local.kws.matching.exact import find_exact
 from local.kws.matching.fuzzy import MAX_COST_PER_PHONE, MIN_LIKELIHOOD_RATIO, Confusions, find_fuzzy, score_spans
 from local.kws.matching.matches import make_patterns
-from local.search.index.confusion_network import Network, pack_entries
+from local.search.index.confusion_network import ConfusionNetwork, pack_entries
 
 GAP = 17
 SYMBOLS = st.integers(1, 3)
@@ -27,7 +27,7 @@ def network_of(bins, starts=None, ends=None):
     arrays = [column.astype(np.uint32) for column in columns]
     for array in arrays:
         array.flags.writeable = False
-    return Network(*arrays)
+    return ConfusionNetwork(*arrays)
 
 
 def expected_count(bins, pattern):

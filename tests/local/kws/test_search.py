@@ -17,8 +17,11 @@ from local.kws.prepare import prepare
 from local.kws.search import search
 from local.kws.train import train
 from local.search.hits import THRESHOLD, read_hits
+from local.search.index.build import build_index
+from local.search.index.store import Index
 from local.search.nist.formats import read_ecf, read_rttm, write_ecf, write_rttm
 from local.search.nist.keywords import read_keywords
+from steps.decoding.lattices import Weights
 from steps.lexicon.pronouncer import load_pronouncer
 from tests.bench.audio_length import at_each_length, chances, heard
 from tests.local.kws.toy_speech import LANG, SEGMENT_OFFSET
@@ -144,6 +147,16 @@ def test_an_extended_index_answers_as_its_parts_do(toy, tmp_path):
         extend(parts[1:], whole)
     with pytest.raises(UserError, match="same model and graph"):
         extend([toy.test.indexes["word"]], whole)
+
+
+def test_an_index_built_in_process_is_the_steps_at_the_same_weights(toy, tmp_path):
+    data, decode, weights = toy.test.recordings.data, toy.test.decodes["word"], Weights(8, 0.5)
+    weights.save(tmp_path)
+    index(data, decode.folder, tmp_path / "step", weights=tmp_path)
+    assert build_index(data, decode, weights, tmp_path / "plain") == 0
+    index(data, decode.folder, tmp_path / "default")
+    assert Index.open(tmp_path / "plain").batch_names == Index.open(tmp_path / "step").batch_names
+    assert Index.open(tmp_path / "plain").batch_names != Index.open(tmp_path / "default").batch_names
 
 
 def test_an_index_of_another_format_is_refused(toy, tmp_path):

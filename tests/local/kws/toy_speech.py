@@ -10,9 +10,7 @@ from pathlib import Path
 import kaldi_native_io
 import numpy as np
 
-from local.search.frame_store import store_outputs
-from local.search.index.build import finish_frames
-from local.search.index.store import Batch, lay_out, save_arrays
+from local.search.frame_store import FrameWriter, finish_frame_store
 from steps.decoding.lattices import CHAIN_ACOUSTIC_FACTOR, Decode
 from steps.graph import graph
 from steps.lang.lang import lang
@@ -132,10 +130,12 @@ class ToySpeech:
 
     def frames(self, recordings):
         out = self.folder / f"{recordings.data.name}.frames"
-        batch, part = Batch(out / "new", SHIFT), Batch(self.folder / "part", SHIFT)
-        save_arrays(batch.folder, lay_out(recordings.data, SHIFT))
-        store_outputs(recordings.outputs.items(), batch, 64, part.folder)
-        finish_frames([part], batch, self.model, "output", out)
+        for job in (0, 1):
+            writer = FrameWriter("output")
+            for key in sorted(recordings.outputs)[job::2]:
+                writer.add(key, recordings.outputs[key])
+            writer.save(self.folder / f"part.{job}")
+        finish_frame_store(recordings.data, self.model, "output", sorted(self.folder.glob("part.*")), out)
         return out
 
 

@@ -9,12 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
-from local.search.frame_store import store_outputs
-from local.search.index.store import Batch, Index, join_frame_arrays, lay_out, save_arrays
+from local.search.frame_store import FrameWriter
+from local.search.index.store import Index, Shard
 from local.std.matching.collection import Collection
 from local.std.matching.dnn_rescoring import Posteriors
 from local.std.matching.dtw import LEAST_SIMILARITY, cosine_vectors, subsequence_dtw
 from local.std.spoken.isolated_word import FILLER_COST, Candidates
+from utils.arrays import StoredArrays, save_arrays
 from utils.datadir import write_table
 
 PHONES, SHIFT = 4, 0.03
@@ -33,19 +34,20 @@ def make_index(folder, outputs, offset):
     """Each utterance is a segment of the recording `talk`, ten seconds after the last."""
     write_table(folder / "utt2dur", {key: len(each) * SHIFT for key, each in outputs.items()})
     write_table(folder / "segments", {key: f"talk {offset + 10 * n} -1" for n, key in enumerate(outputs)})
-    batch = Batch(folder / "batch", SHIFT)
-    save_arrays(batch.folder, lay_out(folder, SHIFT))
-    store_outputs(outputs.items(), batch, 8, folder / "part")
+    shard, writer = Shard.start(folder, folder, SHIFT), FrameWriter("output-xent", keep=8)
+    for key, scores in outputs.items():
+        writer.add(key, scores)
+    writer.save(folder / "part")
     for name in ("best_pdfs", "deficits"):
-        join_frame_arrays([Batch(folder / "part", SHIFT)], name, batch)
+        shard.add_frame_array(name, [StoredArrays(folder / "part")])
     save_arrays(folder, {"pdfs": PDFS})
     (folder / "tree").touch()
-    return Index.create(folder, SHIFT, folder, ["pdfs.npy"], batch.folder)
+    return Index.create(folder, folder, ["pdfs.npy"], shard)
 
 
 @pytest.fixture
 def posteriors(tmp_path):
-    """Two batches. Only the last utterance says 1 2 3, from 0.18 to 0.45 s."""
+    """Two shards. Only the last utterance says 1 2 3, from 0.18 to 0.45 s."""
     rng = np.random.default_rng(0)
     index = make_index(tmp_path / "one", {"a": saying([0, 3, 2, 1, 0], rng), "b": saying([1, 2, 1], rng)}, 0)
     index.extend(make_index(tmp_path / "two", {"c": saying([2], rng, 1), "d": saying([0, 2, 1, 2, 3, 0], rng)}, 100))
