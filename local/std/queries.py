@@ -1,16 +1,17 @@
 #!/usr/bin/env python3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 from local.search.nist.from_data import long_words, sorted_sample
-from local.std.scoring.query_table import PRACTICE, Query, write_queries
-from local.std.spoken.cutting import ClipCutter, Source
+from local.std.scoring.query_table import PRACTICE, Concordance, Query, write_queries
 from local.std.units.training_audio import plainest_copies
 from steps.decoding.hypotheses import read_tokens
 from steps.gmm.ctm import timed_words
 from utils.ctm import TimedWord
-from utils.datadir import AUDIO_TABLES
+from utils.datadir import AUDIO_TABLES, read_durations, read_optional_table, write_tables
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import Jobs
@@ -26,6 +27,51 @@ TRIES = 3
 # Each query is sought in the whole set, so with no limit the work would grow with the square of its length.
 MOST_TYPED = 2000
 PRACTICE_TYPED, PRACTICE_FROM_TRAIN, PRACTICE_FROM_DEV = 1000, 100, 200
+
+
+@dataclass
+class Source:
+    """A set, with the word times of those utterances that have been aligned."""
+
+    name: str
+    data: Path
+    times: dict[str, list[TimedWord]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.tables = {name: read_optional_table(self.data / name) for name in (*AUDIO_TABLES, "text")}
+        self.durations, self.concordance = read_durations(self.data), Concordance(self.tables["text"])
+
+    def spans(self, text: str) -> Iterator[tuple[str, float, float]]:
+        """The utterance, start and end of each occurrence that has times."""
+        for utterance, position in self.concordance.occurrences(text):
+            if len(times := self.times.get(utterance, ())) == len(self.concordance.words[utterance]):
+                start, end = times[position].start, times[position + len(text.split()) - 1].end
+                if start < (end := min(end, self.durations[utterance])):
+                    yield utterance, start, end
+
+
+class ClipCutter:
+    def __init__(self) -> None:
+        self.tables: dict[str, dict[str, str]] = {name: {} for name in (*AUDIO_TABLES, "utt2spk", "utt2dur")}
+
+    def cut(self, query: Query, source: Source, utterance: str, start: float, end: float) -> Query:
+        """Every clip is a speaker of its own, so that no query learns anything from another."""
+        recording, offset, *_ = source.tables["segments"].get(utterance, f"{utterance} 0").split()
+        own, clip = f"{source.name}-{recording}", f"{source.name}-{utterance}-{100 * start:06.0f}-{100 * end:06.0f}"
+        for name in ("wav.scp", "reco2file_and_channel"):
+            if recording in source.tables[name]:
+                self.tables[name][own] = source.tables[name][recording]
+        self.tables["segments"][clip] = f"{own} {float(offset) + start:.4f} {float(offset) + end:.4f}"
+        self.tables["utt2spk"][clip], self.tables["utt2dur"][clip] = clip, f"{end - start:.4f}"
+        return query._replace(clip=clip, source=source.name, utterance=utterance)
+
+    def first(self, query: Query, sources: Sequence[Source]) -> list[Query]:
+        """The query's first occurrence in the first source that has one, if any has."""
+        found = next(((source, *span) for source in sources for span in source.spans(query.text)), None)
+        return [self.cut(query, *found)] if found else []
+
+    def save(self, data: Path) -> None:
+        write_tables(data, self.tables)
 
 
 def utterances_to_try(train: Source, typed: list[Query]) -> set[str]:

@@ -16,7 +16,7 @@ from utils.step import Output, say, step
 lazy from local.kws.classifier.candidates import Archive
 lazy from local.std.matching.integration_and_hrc import SCORED_DEPTH
 lazy from local.std.scoring.outcome import Outcome, report
-lazy from local.std.scoring.relevance import Truth
+lazy from local.std.scoring.relevance import Relevance
 lazy from local.std.spoken.clips import StoredClips
 lazy from local.std.spoken.hypotheses import numbered, typed_phones
 lazy from local.std.spoken.outside_nbest import first_and_selected, read_nbest
@@ -66,13 +66,15 @@ def search(
     if not clips and any(query.clip for query in asked):
         raise UserError(f"{queries} has spoken queries, so give their --clips")
     finder = TermFinder(model, detector, Archive(indexes, frames), posteriors, read_optional_table(data / "utt2doc"))
-    truth, stored = Truth(data, finder.collection), StoredClips(clips) if clips else None
+    relevance, stored = Relevance(data, finder.collection), StoredClips(clips) if clips else None
     by_name = {folder.name: StateIndex.load(folder) for folder in transcripts}
     for folder, index in zip(transcripts, by_name.values(), strict=True):
         if len(index.states.offsets) != len(finder.collection) + 1 or index.model.phones != finder.states.phones:
             raise UserError(f"{folder} is of other audio or other phones than {posteriors}")
     systems = [system for system in SYSTEMS + TABLE_SYSTEMS * tables if by_name.keys() >= set(system.indexes)]
-    outcomes = {system.name: Outcome(system, truth, listed) for system in [*systems, System("best", [], priority=1)]}
+    outcomes = {
+        system.name: Outcome(system, relevance, listed) for system in [*systems, System("best", [], priority=1)]
+    }
     candidates, numbers, lost = read_nbest(nbest, asked) if nbest else None, finder.states.numbers, []
 
     def phones_of(text: str) -> tuple[int, ...]:
@@ -83,16 +85,16 @@ def search(
     for done, (query, best) in enumerate(zip(asked, ranked, strict=True)):
         progress.update(done)
         if stored and query.clip:
-            clip, chances = stored[query.clip], finder.ranker.spoken.chances
+            clip, probabilities = stored[query.clip], finder.ranker.spoken.probabilities
             versions = dict(zip(("word", "syllable"), (numbered(t, numbers) for t in clip.transcripts), strict=True))
             if candidates is not None:
-                heard = list(map(phones_of, candidates.get(query.clip, [])))
-                versions |= first_and_selected(heard, clip.outputs, finder.posteriors.pdfs)
+                nbest_phones = list(map(phones_of, candidates.get(query.clip, [])))
+                versions |= first_and_selected(nbest_phones, clip.outputs, finder.posteriors.pdfs)
         else:
-            versions, chances = {TYPED: phones_of(query.text)}, finder.ranker.text.chances
+            versions, probabilities = {TYPED: phones_of(query.text)}, finder.ranker.text.probabilities
             lost += [query.text] * (not versions[TYPED])
-        relevant = truth.relevant(query)
-        outcomes["best"].add(query, best, relevant, chances)
+        relevant = relevance.relevant(query)
+        outcomes["best"].add(query, best, relevant, probabilities)
         for name, found in run_systems(systems, versions, by_name, finder.posteriors).items():
             outcomes[name].add(query, found, relevant)
     if lost:

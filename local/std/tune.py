@@ -9,11 +9,11 @@ from utils.offload import as_job
 from utils.stamps import Reads
 from utils.step import Output, step
 lazy from local.kws.classifier.candidates import Archive
-lazy from local.std.scoring.relevance import Truth
+lazy from local.std.scoring.relevance import Relevance
 lazy from local.std.spoken.clips import StoredClips
 lazy from local.std.spoken.vocabulary import Vocabulary
 lazy from local.std.systems.finder import TermFinder
-lazy from local.std.systems.fit import Example, tune_weighing, tune_word_share
+lazy from local.std.systems.fit import Example, tune_scorer, tune_word_share
 lazy from local.std.systems.ranker import Ranker
 lazy from local.std.units.state_distances import StateModel
 
@@ -51,19 +51,19 @@ def tune(
     Vocabulary.build(lexicon, lm, model.numbers).save(out)
     Ranker(next((n for n, folder in enumerate(indexes) if folder.name == "syllable"), len(indexes) - 1)).save(out)
     finder = TermFinder(out, detector, Archive(indexes, frames), posteriors, read_optional_table(dev / "utt2doc"))
-    ranker, truth, stored = finder.ranker, Truth(dev, finder.collection), StoredClips(clips) if clips else None
+    ranker, relevance, stored = finder.ranker, Relevance(dev, finder.collection), StoredClips(clips) if clips else None
     practice = [query for query in read_queries(queries / f"{PRACTICE}.tsv") if stored or not query.clip]
-    ranker.word_share = tune_word_share(finder, [query for query in practice if not query.clip], truth)
+    ranker.word_share = tune_word_share(finder, [query for query in practice if not query.clip], relevance)
     lines = [f"  the word decode counts {ranker.word_share} in the first pass"]
     for kind in ("text", "spoken"):
         own = [query for query in practice if query.kind == kind]
-        found = finder.evidence(stored[query.clip] if stored and query.clip else query.text for query in own)
-        examples = [Example(q, e.without_times(), truth.relevant(q)) for q, (_, e) in zip(own, found, strict=True)]
-        tuned = tune_weighing(examples, getattr(ranker, kind), truth)
+        found = finder.candidates(stored[query.clip] if stored and query.clip else query.text for query in own)
+        examples = [Example(q, e.without_times(), relevance.relevant(q)) for q, (_, e) in zip(own, found, strict=True)]
+        tuned = tune_scorer(examples, getattr(ranker, kind), relevance)
         setattr(ranker, kind, tuned)
         weights = ", ".join(f"{name} {weight:.2f}" for name, weight in tuned.weights.items())
         hrc = f"HRC with a = {tuned.own_weight}, T = {tuned.leaders}" if tuned.own_weight < 1 else "no HRC"
-        lines.append(f"  {len(own)} {kind} queries: {weights}; K = {tuned.rescored(len(truth.collection))}; {hrc}")
+        lines.append(f"  {len(own)} {kind} queries: {weights}; K = {tuned.rescored(len(relevance.collection))}; {hrc}")
     ranker.save(out)
     return "\n".join(lines)
 

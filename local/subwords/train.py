@@ -12,7 +12,7 @@ from utils.step import LanguageCode, Output, say, scratch, step
 lazy from local.subwords.segmenters import unsupervised
 lazy from local.subwords.segmenters.supervised import train_supervised
 lazy from local.subwords.segmenters.syllables import learn_syllables
-lazy from local.subwords.words.pronunciations import Sounds
+lazy from local.subwords.words.pronunciations import WordLexicon
 lazy from local.subwords.words.wordlists import (
     gold_morph_length,
     normalise_analyses,
@@ -51,8 +51,8 @@ def _train_supervised(
     if len(gold) < MIN_GOLD_WORDS:
         raise UserError(f"{gold_file} has {len(gold)} usable words, and a {method} needs at least {MIN_GOLD_WORDS}")
     outside = read_candidates(candidates, language)
-    sounds = Sounds(_add_dictionary(dictionary, list(gold), lang, out)) if phonetic else None
-    train_supervised(gold, outside, method == "ranker", sounds).save(out)
+    word_lexicon = WordLexicon(_add_dictionary(dictionary, list(gold), lang, out)) if phonetic else None
+    train_supervised(gold, outside, method == "ranker", word_lexicon).save(out)
     write_settings(out, method, lang, phonetic=phonetic)
 
 
@@ -102,10 +102,10 @@ def train_segmenter(
         say(f"learning from the commonest {len(counts):,} of the {len(listed):,} words")
     settings = {}
     if method in PHONETIC:
-        sounds = Sounds(_add_dictionary(dictionary, list(counts), lang, out))
+        word_lexicon = WordLexicon(_add_dictionary(dictionary, list(counts), lang, out))
         if method == "syllable":
-            pronunciations = [phones for word in counts for phones in sounds.pronounce(word)]
-            learn_syllables(pronunciations, sounds.marked_syllables()).save(out)
+            pronunciations = [phones for word in counts for phones in word_lexicon.pronounce(word)]
+            learn_syllables(pronunciations, word_lexicon.marked_syllables()).save(out)
     elif method == "morfessor":
         unsupervised.train_morfessor(list(counts), corpus_weight).save(out)
     elif method == "sentencepiece":

@@ -16,7 +16,7 @@ from utils.offload import as_job
 from utils.step import Output, step
 lazy from local.subwords.lexicon.inventory import INVENTORY_FILE, INVENTORY_FORMAT, SEGMENTER
 lazy from local.subwords.lexicon.morph_pronunciations import can_say, collect_units
-lazy from local.subwords.words.pronunciations import Sounds
+lazy from local.subwords.words.pronunciations import WordLexicon
 lazy from local.subwords.words.wordlists import read_counts
 
 
@@ -35,14 +35,14 @@ def units(
     method, language = read_settings(segmenter)["method"], language_of(segmenter)
     if whole_words and method in PHONETIC:
         raise UserError(f"--whole-words mixes words with morphs, and {segmenter} makes {method}s")
-    sounds = Sounds(dictionary)
+    word_lexicon = WordLexicon(dictionary)
     given = read_counts(counts, language) if counts else {}
     rarest = min(filter(None, given.values()), default=1.0)
-    # The root keeps a few very common words from deciding how a unit sounds in all the others.
-    weights = {word: max(1.0, given.get(word, 0) / rarest) ** 0.5 for word in sounds.lexicon}
-    found = collect_units(load_segmenter(segmenter), sounds, weights)
+    # The root keeps a few very common words from deciding how a unit word_lexicon in all the others.
+    weights = {word: max(1.0, given.get(word, 0) / rarest) ** 0.5 for word in word_lexicon.lexicon}
+    found = collect_units(load_segmenter(segmenter), word_lexicon, weights)
     lexicon, unit_counts = found.common_variants(), found.counts()
-    said = sum(can_say(found.table[word], variants[0], lexicon) for word, variants in sounds.lexicon.items())
+    said = sum(can_say(found.table[word], variants[0], lexicon) for word, variants in word_lexicon.lexicon.items())
     mean_phones = sum(count * len(lexicon[unit][0]) for unit, count in unit_counts.items()) / unit_counts.total()
     summary = (
         f"{out}: {len(lexicon):,} units of {mean_phones:.1f} phones on average; "
@@ -51,11 +51,11 @@ def units(
 
     if whole_words:
         listed = read_counts(whole_words, language)
-        kept = sorted(listed.keys() & sounds.lexicon.keys())
+        kept = sorted(listed.keys() & word_lexicon.lexicon.keys())
         if not kept:
             raise UserError(f"{dictionary} has none of the words of {whole_words}")
         for word in kept:
-            lexicon[word] = list(dict.fromkeys(sounds.lexicon[word] + lexicon.get(word, [])))
+            lexicon[word] = list(dict.fromkeys(word_lexicon.lexicon[word] + lexicon.get(word, [])))
         write_lines(out / "whole_words.txt", kept)
         summary += f"; {len(kept):,} of the {len(listed):,} listed words are entries too"
     write_lines(

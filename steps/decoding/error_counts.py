@@ -1,13 +1,12 @@
 """A scoring folder's errors.tsv: each utterance's alignment, from which come counts and bootstrap intervals."""
 
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 lazy import numpy as np
 
-from utils.files import MAX_LINE_CHARACTERS, replacing
+from utils.tsv import read_records, write_rows
 
 RESAMPLES = 1000
 
@@ -28,14 +27,11 @@ class Aligned(NamedTuple):
 
 
 def write_alignments(folder: Path, rows: Sequence[Aligned]) -> None:
-    with replacing(folder / "errors.tsv") as temporary, temporary.open("w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream, delimiter="\t", lineterminator="\n").writerows([Aligned._fields, *rows])
+    write_rows(folder / "errors.tsv", Aligned._fields, rows)
 
 
 def read_alignments(folder: Path) -> list[Aligned]:
-    csv.field_size_limit(MAX_LINE_CHARACTERS)
-    with (folder / "errors.tsv").open(encoding="utf-8", newline="") as stream:
-        return [Aligned(**row) for row in csv.DictReader(stream, delimiter="\t")]
+    return [Aligned(**row) for row in read_records(folder / "errors.tsv")]
 
 
 def error_rate(rows: Sequence[Aligned]) -> float:

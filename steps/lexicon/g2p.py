@@ -7,29 +7,34 @@ import numpy as np
 from numba import njit
 from safetensors.numpy import load_file, save_file
 
-from steps.lexicon.alignment import Floats, Integers, LetterAligner, Pairs
+from steps.lexicon.alignment import LetterAligner, Pairs
 from steps.lexicon.ipa import Phones
 from steps.lexicon.spelling import bare_letter
+from steps.lm.ngram.counting import count_ngrams
+from steps.lm.ngram.kneser_ney import kneser_ney
+from steps.lm.ngram.model import BOS, EOS
+from utils.arrays import Doubles, Ints
 from utils.files import read_versioned, write_versioned
 
 G2P_FORMAT = 1
 ORDER = 6
 BEAM = 12
-START, END = 0, 1
+# For counts of 0, 1, 2, and 3 or more.
+DISCOUNTS = np.array([0, 0.85, 1.3, 1.7])
 
 
 @dataclass
 class G2P:
-    """Tokens are START, END and the sorted pairs, so each letter's are consecutive.
+    """Tokens are BOS, EOS and the sorted pairs, so each letter's are consecutive.
 
     An n-gram is a node. Node 0 is the empty one, and `keys` (context * tokens + token) rises with the node's number.
     """
 
     pairs: list[tuple[str, Phones]]
-    keys: Integers
-    shorter: Integers  # the node without its first token
-    log_probability: Floats
-    log_backoff: Floats
+    keys: Ints
+    shorter: Ints  # the node without its first token
+    log_probability: Doubles
+    log_backoff: Doubles
 
     def __post_init__(self) -> None:
         self.tokens = len(self.pairs) + 2
@@ -48,7 +53,7 @@ class G2P:
             aligned.append([distinct.setdefault(pair, pair) for pair in own])
         pairs = sorted(distinct)
         numbers = {pair: number for number, pair in enumerate(pairs, 2)}
-        text = np.array([token for word in aligned for token in (START, *map(numbers.__getitem__, word), END)])
+        text = np.array([token for word in aligned for token in (BOS, *map(numbers.__getitem__, word), EOS)])
         return cls(pairs, *_estimate(text, len(pairs) + 2))
 
     def __call__(self, word: str) -> list[Phones]:
@@ -60,7 +65,7 @@ class G2P:
         )
         if not self.ranges.keys() >= set(letters):
             return []
-        choices = np.array([*map(self.ranges.__getitem__, letters), (END, END + 1)])
+        choices = np.array([*map(self.ranges.__getitem__, letters), (EOS, EOS + 1)])
         model = (self.keys, self.first_child, self.shorter, self.log_probability, self.log_backoff)
         for path in _search(choices, self.tokens, *model).tolist():
             if phones := tuple(phone for token in path[:-1] for phone in self.pairs[token - 2][1]):
@@ -80,49 +85,35 @@ class G2P:
         return cls(pairs, **load_file(folder / "g2p.safetensors"))
 
 
-def _estimate(text: Integers, tokens: int) -> tuple[Integers, Integers, Floats, Floats]:
-    """Interpolated, modified Kneser-Ney, in the arrays of G2P."""
-    places = np.arange(len(text))
-    depth = places - np.maximum.accumulate(np.where(text == START, places, 0))
-    ending_here = np.zeros(len(text), np.int64)
-    levels = [(np.array([-1]), np.array([0]), np.array([0]))]
-    for order in range(1, ORDER + 1):
-        at = np.flatnonzero(depth >= order - 1)
-        wanted = ending_here[at - 1] * tokens + text[at]
-        level_keys, first, inverse, counts = np.unique(wanted, True, True, True)
-        nodes = sum(len(level[0]) for level in levels)
-        levels.append((level_keys, ending_here[at[first]], counts))
-        ending_here[at] = nodes + inverse
-    keys, shorter, counts = (np.concatenate(column) for column in zip(*levels, strict=True))
-    continuations = np.bincount(shorter, minlength=len(keys))
-    counts = np.where(continuations > 0, continuations, counts)
-    probability, backoff = np.full(len(keys), 1 / tokens), np.ones(len(keys))
-    start = 1
-    for level in levels[1:]:
-        nodes_here = slice(start, start := start + len(level[0]))
-        seen, contexts = counts[nodes_here], keys[nodes_here] // tokens
-        discount = np.array([0, 0.85, 1.3, 1.7])[np.minimum(seen, 3)]
-        totals = np.bincount(contexts, seen, len(keys))[contexts]
-        backoff[contexts] = np.bincount(contexts, discount, len(keys))[contexts] / totals
-        probability[nodes_here] = (seen - discount) / totals + backoff[contexts] * probability[shorter[nodes_here]]
-    return keys, shorter, np.log(probability), np.log(backoff)
+def _estimate(text: Ints, tokens: int) -> tuple[Ints, Ints, Doubles, Doubles]:
+    """A Kneser-Ney model, in the arrays of G2P."""
+    counts, uniform = count_ngrams(text, tokens, ORDER, limit=ORDER * len(text)), np.full(tokens, 1 / tokens)
+    model = kneser_ney([""] * tokens, text, counts, uniform, lambda _: DISCOUNTS)
+    keys, shorter, first_node = [np.arange(-1, tokens)], [np.zeros(tokens + 1, np.int64)], 1
+    for depth, _, suffixes in model.links():
+        keys.append(first_node * tokens + model.levels[depth].keys)
+        shorter.append(first_node + suffixes)
+        first_node += len(model.levels[depth - 1].keys)
+    probability = np.concatenate([[1], *(level.prob for level in model.levels)])
+    backoff = np.concatenate([[1], *(level.backoff for level in model.levels)])
+    return np.concatenate(keys), np.concatenate(shorter), np.log(probability), np.log(backoff)
 
 
 @njit(cache=True)
 def _search(
-    choices: Integers,
+    choices: Ints,
     tokens: int,
-    keys: Integers,
-    first_child: Integers,
-    shorter: Integers,
-    log_probability: Floats,
-    log_backoff: Floats,
-) -> Integers:
+    keys: Ints,
+    first_child: Ints,
+    shorter: Ints,
+    log_probability: Doubles,
+    log_backoff: Doubles,
+) -> Ints:
     """Token sequences, the best first, with one token from each row's range."""
     steps = len(choices)
     scores, states = np.full((steps + 1, BEAM), -np.inf), np.full((steps + 1, BEAM), -1)
     parents, chosen = np.zeros((steps + 1, BEAM), np.int64), np.zeros((steps + 1, BEAM), np.int64)
-    scores[0, 0], states[0, 0] = 0.0, 1  # the node of START
+    scores[0, 0], states[0, 0] = 0.0, 1  # the node of BOS
     for step in range(steps):
         for parent in range(BEAM):
             for token in range(choices[step, 0], choices[step, 1] if states[step, parent] >= 0 else 0):

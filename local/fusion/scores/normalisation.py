@@ -1,4 +1,4 @@
-"""Puts every query's scores on one scale, on which THRESHOLD separates detections from the rest.
+"""Keyword-specific thresholds, sum-to-one and expected TWV. Each puts every query's threshold at THRESHOLD.
 
 Each function takes the hits' scores, between 0 and 1, and the number of each hit's query. No query affects another.
 """
@@ -33,25 +33,25 @@ def sum_to_one(scores: Doubles, queries: Ints, threshold: float) -> Doubles:
     return _move_threshold(scores / np.maximum(_totals(scores, queries), TINY), threshold)
 
 
-def expected_value(chances: Doubles, queries: Ints, seconds: float, unseen: float) -> Doubles:
-    """From calibrated chances to what accepting a hit should gain, as a share of that gain and the expected loss.
+def expected_value(posteriors: Doubles, queries: Ints, seconds: float, unseen: float) -> Doubles:
+    """From calibrated posteriors to what accepting a hit should gain, as a share of that gain and the expected loss.
 
-    Let N be the query's other occurrences: its other hits, each by its own chance, and a Poisson count of mean
+    Let N be the query's other occurrences: its other hits, each by its own posterior, and a Poisson count of mean
     `unseen` that no hit has found. A right hit gains 1 / (1 + N). A wrong one costs BETA / (seconds - N) if N > 0.
     """
-    chances = np.clip(chances, 0, 1 - 1e-9)
+    posteriors = np.clip(posteriors, 0, 1 - 1e-9)
 
     def generating(x: float) -> Doubles:
         """The mean of x to the power N."""
-        own = np.log1p(chances * (x - 1))
+        own = np.log1p(posteriors * (x - 1))
         return np.exp(_totals(own, queries) - own + unseen * (x - 1))
 
-    others = _totals(chances, queries) - chances + unseen
+    others = _totals(posteriors, queries) - posteriors + unseen
     points, weights = np.polynomial.legendre.leggauss(QUADRATURE_POINTS)
     integral = sum(weight / 2 * generating((point + 1) / 2) for point, weight in zip(points, weights, strict=True))
     # Where N is too large for the quadrature, Jensen's bound is close.
-    gain = chances * np.maximum(integral, 1 / (1 + others))
-    loss = (1 - chances) * (1 - generating(0.0)) * BETA / np.maximum(seconds - others, 1)
+    gain = posteriors * np.maximum(integral, 1 / (1 + others))
+    loss = (1 - posteriors) * (1 - generating(0.0)) * BETA / np.maximum(seconds - others, 1)
     shares: Doubles = gain / (gain + loss)
     return shares
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-lazy from sklearn.linear_model import LogisticRegression
 
 from local.fusion.scores.normalisation import keyword_specific, soft_twv, sum_to_one
 from local.search.hits import THRESHOLD, Hit, query_numbers
+from local.search.logistic import fit_logistic, sigmoid
 from local.search.nist.reference import Reference
 from local.search.nist.twv import hit_values
 from utils.arrays import Doubles, Ints, Mask
@@ -29,7 +29,7 @@ SCALE_PENALTY = 0.003
 
 @dataclass
 class Merged:
-    """A place for each group of hits, and each list's best score there, which is NaN where it has no hit."""
+    """The first hit of each group, and each list's best score in the group, which is NaN where it has no hit."""
 
     hits: list[Hit]
     queries: Ints
@@ -37,7 +37,7 @@ class Merged:
 
 
 def merge(lists: Sequence[Sequence[Hit]]) -> Merged:
-    """A query's best hits found places, and the rest join the nearest whose middle is within MERGE_SECONDS."""
+    """A query's best hits start groups, and the rest join the nearest whose middle is within MERGE_SECONDS."""
     ranked = []
     for column, hits in enumerate(lists):
         seen: dict[str, int] = {}
@@ -45,7 +45,7 @@ def merge(lists: Sequence[Sequence[Hit]]) -> Merged:
             seen[hit.query] = seen.get(hit.query, 0) + 1
             ranked.append((seen[hit.query], column, hit))
     places: dict[tuple[str, str, int], list[tuple[float, int]]] = {}
-    leaders: list[Hit] = []
+    firsts: list[Hit] = []
     scores = np.full((len(ranked), len(lists)), np.nan)
     for _, column, hit in sorted(ranked):
         taken = places.setdefault((hit.query, hit.recording, hit.channel), [])
@@ -53,12 +53,12 @@ def merge(lists: Sequence[Sequence[Hit]]) -> Merged:
         near = ((abs(middle - hit.middle), row) for middle, row in taken[max(at - 1, 0) : at + 1])
         distance, row = min(near, default=(np.inf, 0))
         if distance > MERGE_SECONDS:
-            row = len(leaders)
+            row = len(firsts)
             taken.insert(at, (hit.middle, row))
-            leaders.append(hit)
+            firsts.append(hit)
         if np.isnan(scores[row, column]):
             scores[row, column] = hit.score
-    return Merged(leaders, np.array(query_numbers(leaders), np.int64), scores[: len(leaders)])
+    return Merged(firsts, np.array(query_numbers(firsts), np.int64), scores[: len(firsts)])
 
 
 @dataclass(frozen=True)
@@ -87,10 +87,10 @@ class Fusion:
         return [hit._replace(score=score) for hit, score in zip(merged.hits, scores, strict=True)]
 
     def mean(self, merged: Merged, seconds: float) -> Doubles:
-        """Each place's score before the last normalisation, which alone depends on the scale."""
+        """Each group's score before the last normalisation, which alone depends on the scale."""
         total = np.zeros(len(merged.queries))
         for raw, squashing, weight in zip(merged.scores.T, self.squashing, self.weights, strict=True):
-            scores = np.nan_to_num(np.exp(-np.logaddexp(0, -np.polyval(squashing, raw))) if squashing else raw)
+            scores = np.nan_to_num(sigmoid(np.polyval(squashing, raw)) if squashing else raw)
             scores = np.clip(scores, 0, 1)
             if self.normalise_first:
                 scores = self.normalise(scores, merged.queries, seconds, 1.0)
@@ -129,13 +129,12 @@ def tune_fusion(lists: Sequence[Sequence[Hit]], dev: Reference, normalisation: L
 
 
 def _squashing(scores: Doubles, is_right: Mask) -> list[float] | None:
+    """Platt scaling."""
     if not ((scores < 0) | (scores > 1)).any():
         return None
 
     present = ~np.isnan(scores)
     if len(set(is_right[present])) < 2:
         raise UserError("a list whose scores are not between 0 and 1 needs both right and wrong hits on dev")
-    mean, spread = scores[present].mean(), scores[present].std() or 1.0
-    fitted = LogisticRegression().fit((scores[present, None] - mean) / spread, is_right[present])
-    slope = float(fitted.coef_[0, 0] / spread)
-    return [slope, float(fitted.intercept_[0] - slope * mean)]
+    features, penalty = np.vander(scores[present], 2), np.array([scores[present].var() or 1.0, 0])
+    return list(fit_logistic(features, is_right[present], penalty).tolist())

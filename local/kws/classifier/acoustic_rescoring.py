@@ -1,8 +1,8 @@
-"""Checks a candidate against the network's outputs: how would a decode's best path fare with the keyword spliced in?
+"""Rescores a candidate on the network's outputs: the keyword is aligned in place of a decode's 1-best path.
 
-The splice pays for the keyword's fit to the frames, and for starting or ending where the decode sees no word
-boundary. It saves what the words that it displaces cost. So a keyword loses inside a longer word, and wins against a
-jumble of short ones.
+The keyword pays its acoustic cost, and a cost for starting or ending where the lattice has no word boundary. It
+saves the unigram costs of the words that it replaces. So it loses inside a longer word, and wins against several
+short ones.
 """
 
 from collections.abc import Sequence
@@ -25,12 +25,13 @@ from local.search.index.store import Shard
 from utils.arrays import Bytes, Doubles, Ints, Mask
 from utils.kernel import kernel
 
-# How many frames the splice's ends may lie from the candidate's.
+# How many frames the alignment's ends may lie from the candidate's.
 SLACK = 5
 # A pdf that was not kept is taken to be this far behind the last that was.
 UNKEPT_PENALTY = 1.0
 MAX_BOUNDARY_COST = 6.0
 FRAMES_IN_MEMORY = 1 << 20
+# "rival" is the 1-best path: its unigram cost, and its mean negative log posterior.
 MEASURES = (
     "gain", "start_boundary", "end_boundary", "inner_boundary", "rival_cost", "rival_doubt", "fit", "worst_phone",
     "first_phone", "last_phone",
@@ -53,18 +54,18 @@ def state_pdfs(spelt: Sequence[Spelling], pdfs: Ints) -> tuple[Ints, Ints]:
     return np.array([pdf for state in states for pdf in state], np.int64), np.cumsum([0, *map(len, states)])
 
 
-def splice(
-    candidates: Matches, offsets: Ints, states: tuple[Ints, Ints], frames: Shard, rivals: Sequence[Shard]
+def rescore_candidates(
+    candidates: Matches, offsets: Ints, states: tuple[Ints, Ints], frames: Shard, decodes: Sequence[Shard]
 ) -> Doubles:
-    """For each rival decode, a row of MEASURES for each candidate. `offsets` are the patterns'."""
+    """For each decode, a row of MEASURES for each candidate. `offsets` are the patterns'."""
     row = frames.utterance_at((candidates.start + candidates.end) // 2)
     first, stop = frames.frame_range(row)
     low, high = np.maximum(candidates.start - SLACK, first), np.minimum(candidates.end + SLACK, stop)
-    high, measures = np.maximum(high, low + 1), np.zeros((len(rivals), len(row), len(MEASURES)))
+    high, measures = np.maximum(high, low + 1), np.zeros((len(decodes), len(row), len(MEASURES)))
     length, phones = (high - low).max(initial=0), np.diff(offsets).max(initial=0)
     work = (
         np.empty((length, 2 * phones)),
-        np.empty((len(rivals), length)),
+        np.empty((len(decodes), length)),
         np.empty(phones),
         np.empty((length, phones), np.bool_),
     )
@@ -72,16 +73,16 @@ def splice(
     for stretch in set((low // FRAMES_IN_MEMORY).tolist()):
         rows = np.flatnonzero(low // FRAMES_IN_MEMORY == stretch)
         # Each window begins a frame early, for the boundary before its first.
-        windows = np.minimum(low[rows, None] + np.arange(-1, length), len(rivals[0]["track"]) - 1)
-        tracks = np.stack([rival["track"].take(windows, axis=0) for rival in rivals], axis=1)
-        _splice(rows, *candidates[:3], low, high, offsets, *states, *stored, tracks, unkept, *work, measures)
+        windows = np.minimum(low[rows, None] + np.arange(-1, length), len(decodes[0]["track"]) - 1)
+        tracks = np.stack([decode["track"].take(windows, axis=0) for decode in decodes], axis=1)
+        _rescore(rows, *candidates[:3], low, high, offsets, *states, *stored, tracks, unkept, *work, measures)
         frames.release("best_pdfs")
         frames.release("deficits")
     return measures
 
 
 @kernel
-def _splice(
+def _rescore(
     rows: Ints,
     patterns: Ints,
     starts: Ints,
@@ -96,7 +97,7 @@ def _splice(
     tracks: Bytes,
     stored: Bytes,
     fit: Doubles,
-    rivals: Doubles,
+    one_bests: Doubles,
     score: Doubles,
     enters: Mask,
     measures: Doubles,
@@ -109,9 +110,9 @@ def _splice(
             for k in range(best_pdfs.shape[1]):
                 stored[best_pdfs[low + t, k]] = deficits[low + t, k]
             floor = -(deficits[low + t, -1] / DEFICIT_STEPS_PER_NAT) - UNKEPT_PENALTY
-            for n in range(len(rivals)):
+            for n in range(len(one_bests)):
                 pdf = tracks[turn, n, t + 1, PDF_LOW] + 256 * tracks[turn, n, t + 1, PDF_HIGH]
-                rivals[n, t] = max(-(stored[pdf] / DEFICIT_STEPS_PER_NAT), floor)
+                one_bests[n, t] = max(-(stored[pdf] / DEFICIT_STEPS_PER_NAT), floor)
             for state in range(2 * phones):
                 least = np.uint8(255)
                 for at in range(pdf_offsets[first_state + state], pdf_offsets[first_state + state + 1]):
@@ -120,15 +121,15 @@ def _splice(
             for k in range(best_pdfs.shape[1]):
                 stored[best_pdfs[low + t, k]] = 255
         start, end = starts[row] - low, ends[row] - low
-        for n in range(len(rivals)):
-            _measure(
-                fit, rivals[n], tracks[turn, n][: length + 1], start, end, score[:phones], enters, measures[n, row]
+        for n in range(len(one_bests)):
+            _align(
+                fit, one_bests[n], tracks[turn, n][: length + 1], start, end, score[:phones], enters, measures[n, row]
             )
 
 
-def _measure(
+def _align(
     fit: Doubles,
-    rival: Doubles,
+    one_best: Doubles,
     track: Bytes,
     start: int,
     end: int,
@@ -142,7 +143,7 @@ def _measure(
         score[k] = -np.inf
     best, last = -np.inf, -1
     for t in range(length):
-        saved = track[t + 1, COST] / STEPS_PER_NAT - rival[t]
+        saved = track[t + 1, COST] / STEPS_PER_NAT - one_best[t]
         opening = -min(track[t, BOUNDARY] / STEPS_PER_NAT, MAX_BOUNDARY_COST) if t <= start + SLACK else -np.inf
         for k in range(phones - 1, -1, -1):
             entering, staying = (score[k - 1] if k else opening) + fit[t, 2 * k], score[k] + fit[t, 2 * k + 1]
@@ -155,12 +156,12 @@ def _measure(
         return
 
     t, k = last, phones - 1
-    gain = phone_gain = worst = last_gain = first_gain = total_fit = cost = doubt = 0.0
+    gain = phone_gain = worst = last_gain = first_gain = total_fit = cost = uncertainty = 0.0
     inner = 255.0
     while k >= 0:
         own = fit[t, 2 * k + (not enters[t, k])]
-        phone_gain, total_fit = phone_gain + own - rival[t], total_fit + own
-        cost, doubt = cost + track[t + 1, COST], doubt + track[t + 1, CONFIDENCE]
+        phone_gain, total_fit = phone_gain + own - one_best[t], total_fit + own
+        cost, uncertainty = cost + track[t + 1, COST], uncertainty + track[t + 1, CONFIDENCE]
         if enters[t, k]:
             last_gain = phone_gain if k == phones - 1 else last_gain
             inner = min(inner, track[t, BOUNDARY]) if k else inner
@@ -168,5 +169,5 @@ def _measure(
         t -= 1
     frames, nat = last - t, 1 / STEPS_PER_NAT
     measures[0], measures[1], measures[2] = gain, nat * track[t + 1, BOUNDARY], nat * track[last + 1, BOUNDARY]
-    measures[3], measures[4], measures[5] = nat * inner, nat * cost, nat * doubt / frames
+    measures[3], measures[4], measures[5] = nat * inner, nat * cost, nat * uncertainty / frames
     measures[6], measures[7], measures[8], measures[9] = total_fit / frames, worst, first_gain, last_gain

@@ -1,4 +1,4 @@
-"""Finds a keyword's candidates in several decodes of the same audio, and measures what speaks for and against each."""
+"""Finds a keyword's candidates in several decodes of the same audio, and scores each in every decode."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,21 +8,29 @@ from pathlib import Path
 
 import numpy as np
 
-from local.kws.classifier.acoustic_rescoring import MEASURES, splice, state_pdfs
+from local.kws.classifier.acoustic_rescoring import MEASURES, rescore_candidates, state_pdfs
 from local.kws.matching.exact import find_exact
-from local.kws.matching.fuzzy import SURE_POSTERIOR, Confusions, find_fuzzy, log_chance, score_spans
-from local.kws.matching.matches import Matches, Patterns, best_of_each, in_groups, joined, leaders, make_patterns
+from local.kws.matching.fuzzy import SURE_POSTERIOR, Confusions, find_fuzzy, log_prior, score_spans
+from local.kws.matching.matches import (
+    Matches,
+    Patterns,
+    best_of_each,
+    best_overlapping,
+    in_groups,
+    joined,
+    make_patterns,
+)
 from local.kws.matching.spellings import Spelling, spellings
 from local.search.hits import Hit
 from local.search.index.store import Index, gap_frames
 from steps.lexicon.pronouncer import Pronouncer
 from utils.arrays import Doubles, Ints
-from utils.errors import UserError
 from utils.launch.machine import core_count
+from utils.model import UserError
 
 QUERIES_PER_PASS = 64
 SLACK_SECONDS = 0.09
-# How many of a keyword's doubtful candidates are measured.
+# How many of a keyword's low-scoring candidates are kept.
 LEAST_CANDIDATES, CANDIDATES_PER_HOUR = 30, 5
 
 
@@ -51,10 +59,10 @@ class Archive:
     def spell(self, texts: Sequence[str], pronouncer: Pronouncer) -> list[list[Spelling]]:
         return spellings(texts, pronouncer.language, pronouncer.pronounce, self.phones)
 
-    def evidence(
+    def candidates(
         self, queries: Mapping[str, str], pronouncer: Pronouncer, confusions: Sequence[Confusions]
     ) -> Iterator[tuple[list[Hit], dict[str, Doubles]]]:
-        """Candidates, a group of queries and a shard at a time, with a column of values for each kind of evidence."""
+        """Candidates, a group of queries and a shard at a time, with a column for each of their raw scores."""
         names, texts = list(queries), list(queries.values())
         spoken = self.spell(texts, pronouncer)
         written = [spellings(texts, pronouncer.language, lambda word: [[word]], units) for units in self.units]
@@ -65,11 +73,11 @@ class Archive:
             flat = [words for several in spoken[group] for words in several]
             states = state_pdfs(flat, self.pdfs) if self.pdfs is not None else None
             for number, shard in enumerate(self.indexes[0].shards):
-                found, columns = self._measure(number, patterns, as_words, states, confusions)
+                found, columns = self._find(number, patterns, as_words, states, confusions)
                 columns["words"] = np.array([len(words) for words in flat], float)[found.pattern]
                 yield shard.hits((names[group.start + q] for q in patterns.queries[found.pattern]), *found[1:]), columns
 
-    def _measure(
+    def _find(
         self,
         number: int,
         patterns: Patterns,
@@ -88,24 +96,28 @@ class Archive:
             _as_spoken(find_exact(b.network("units"), w, gap), w, patterns)
             for b, w in zip(shards, as_words, strict=True)
         ]
-        # A whole word's bin has rougher times than its phones, so it leads only where they find nothing.
+        # A whole word's bin has rougher times than its phones, so it gives the times only where they find nothing.
         pooled = joined([*proposals, *(m._replace(score=np.log(m.score) - 1000) for m in whole)])
-        leader = leaders(patterns.queries[pooled.pattern], pooled)
-        merit = np.full(len(leader), -np.inf)
-        np.maximum.at(merit, leader, np.concatenate([*(m.score for m in proposals), *(np.log(m.score) for m in whole)]))
-        rows = np.flatnonzero(leader == np.arange(len(leader)))
-        rows = rows[best_of_each(patterns.queries[pooled.pattern[rows]], merit[rows], limit, np.log(SURE_POSTERIOR))]
+        winner = best_overlapping(patterns.queries[pooled.pattern], pooled)
+        best_score = np.full(len(winner), -np.inf)
+        np.maximum.at(
+            best_score, winner, np.concatenate([*(m.score for m in proposals), *(np.log(m.score) for m in whole)])
+        )
+        rows = np.flatnonzero(winner == np.arange(len(winner)))
+        rows = rows[
+            best_of_each(patterns.queries[pooled.pattern[rows]], best_score[rows], limit, np.log(SURE_POSTERIOR))
+        ]
         found = pooled.take(rows)
 
         columns = {"phones": np.diff(patterns.offsets)[found.pattern].astype(float)}
-        columns["chance"] = log_chance(patterns, confusions[0])[found.pattern]
+        columns["chance"] = log_prior(patterns, confusions[0])[found.pattern]
         columns["seconds"] = (found.end - found.start) * shift
         at = sum(len(matches.score) for matches in proposals)
-        for n, (shard, errors, words) in enumerate(zip(shards, confusions, as_words, strict=True)):
+        for n, (shard, model, words) in enumerate(zip(shards, confusions, as_words, strict=True)):
             network = shard.network("phones")
-            columns[f"{n}.fuzzy"] = score_spans(network, patterns, errors, found, slack, gap)
-            columns[f"{n}.exact"] = score_spans(network, patterns, errors.without_errors(), found, slack, gap)
-            columns[f"{n}.word"] = np.bincount(leader[at : at + len(whole[n].score)], whole[n].score, len(leader))[
+            columns[f"{n}.fuzzy"] = score_spans(network, patterns, model, found, slack, gap)
+            columns[f"{n}.exact"] = score_spans(network, patterns, model.without_errors(), found, slack, gap)
+            columns[f"{n}.word"] = np.bincount(winner[at : at + len(whole[n].score)], whole[n].score, len(winner))[
                 rows
             ].astype(float)
             at += len(whole[n].score)
@@ -113,7 +125,9 @@ class Archive:
             costs[words.queries] = np.diff(np.append(0, np.cumsum(self.unit_costs[n][words.symbols]))[words.offsets])
             columns[f"{n}.word_cost"] = costs[patterns.queries[found.pattern]]
         if self.frames and states:
-            for n, measures in enumerate(splice(found, patterns.offsets, states, self.frames.shards[number], shards)):
+            for n, measures in enumerate(
+                rescore_candidates(found, patterns.offsets, states, self.frames.shards[number], shards)
+            ):
                 columns |= {f"{n}.{name}": values for name, values in zip(MEASURES, measures.T, strict=True)}
         return found, columns
 

@@ -1,4 +1,4 @@
-"""A detector turns a candidate's evidence into the chance that it is right, and that chance into a decision."""
+"""The system `best`: a logistic classifier gives each candidate's posterior, and the expected TWV decides on it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from local.kws.classifier.candidates import Archive
 from local.kws.classifier.features import features
 from local.kws.matching.fuzzy import Confusions
 from local.search.hits import Hit, query_numbers, strongest
+from local.search.logistic import sigmoid
 from steps.lexicon.pronouncer import Pronouncer
 from utils.arrays import Doubles
 from utils.errors import UserError
@@ -18,7 +19,7 @@ from utils.files import read_versioned, write_versioned
 
 DETECTOR_FORMAT = 2
 DETECTOR_FILE, LEXICON = "detector.json", "lexicon"
-MIN_CHANCE = 1e-4
+MIN_POSTERIOR = 1e-4
 # The mean number of a keyword's occurrences that no candidate finds.
 UNSEEN = 0.05
 
@@ -41,27 +42,25 @@ class Detector:
         confusions = [Confusions(*(np.array(table, np.float32) for table in each)) for each in content["confusions"]]
         return cls(content["trained_on"], confusions, content["weights"])
 
-    def chances(self, evidence: Mapping[str, Doubles]) -> Doubles:
-        log_odds = sum(self.weights[name] * values for name, values in features(evidence).items())
-        chances: Doubles = np.exp(-np.logaddexp(0, -log_odds))
-        return chances
+    def posteriors(self, scores: Mapping[str, Doubles]) -> Doubles:
+        return sigmoid(np.sum([self.weights[name] * values for name, values in features(scores).items()], axis=0))
 
     def find(self, archive: Archive, queries: Mapping[str, str], pronouncer: Pronouncer) -> list[Hit]:
-        """The hits for each query's text, under its name, scored by the chance that they are right."""
+        """The hits for each query's text, under its name, scored by their posteriors."""
         if archive.kinds != self.trained_on:
             raise UserError(
                 "a detector needs indexes of the graphs that it was trained on, in the same order, "
                 "and --frames if it had them"
             )
         hits = []
-        for candidates, evidence in archive.evidence(queries, pronouncer, self.confusions):
-            scored = zip(candidates, self.chances(evidence).tolist(), strict=True)
-            hits += [hit._replace(score=chance) for hit, chance in scored if chance >= MIN_CHANCE]
+        for candidates, scores in archive.candidates(queries, pronouncer, self.confusions):
+            scored = zip(candidates, self.posteriors(scores).tolist(), strict=True)
+            hits += [hit._replace(score=posterior) for hit, posterior in scored if posterior >= MIN_POSTERIOR]
         return strongest(hits, len(hits))
 
 
 def decide(hits: Sequence[Hit], seconds: float) -> list[Hit]:
-    """Rescore hits from their chances, so that those which reach the threshold are worth accepting for the TWV."""
+    """Rescore hits from their posteriors, so that those which reach the threshold are worth accepting for the TWV."""
     queries = np.array(query_numbers(hits), np.int64)
     scores = expected_value(np.array([hit.score for hit in hits]), queries, seconds, UNSEEN)
     return [hit._replace(score=score) for hit, score in zip(hits, scores.tolist(), strict=True)]

@@ -1,4 +1,4 @@
-"""A candidate's evidence, bent into the shapes in which it adds up to log odds."""
+"""The classifier's features, columns from a candidate's raw scores. Their names are the keys of detector.json."""
 
 from collections.abc import Mapping
 
@@ -10,65 +10,65 @@ from utils.arrays import Doubles
 TYPICAL_PHONE_SECONDS = 0.075
 
 
-def features(evidence: Mapping[str, Doubles]) -> dict[str, Doubles]:
+def features(scores: Mapping[str, Doubles]) -> dict[str, Doubles]:
     """The first index has weights of its own, and all share a set, so that more decodes need no more examples."""
-    phones = evidence["phones"]
-    pace = np.log(np.maximum(evidence["seconds"], 0.01) / phones / TYPICAL_PHONE_SECONDS)
-    made = {
+    phones = scores["phones"]
+    log_duration = np.log(np.maximum(scores["seconds"], 0.01) / phones / TYPICAL_PHONE_SECONDS)
+    columns = {
         "bias": np.ones_like(phones),
         "log_phones": np.log(phones),
         "shortness": 1 / phones,
-        "chance": evidence["chance"] / phones,
-        "is_phrase": 1.0 * (evidence["words"] > 1),
-        "pace": pace,
-        "odd_pace": pace**2,
+        "chance": scores["chance"] / phones,
+        "is_phrase": 1.0 * (scores["words"] > 1),
+        "pace": log_duration,
+        "odd_pace": log_duration**2,
     }
-    views: dict[str, dict[str, Doubles]] = {}
-    for key, values in evidence.items():
+    by_index: dict[str, dict[str, Doubles]] = {}
+    for key, values in scores.items():
         if "." in key:
-            views.setdefault(key.partition(".")[0], {})[key.partition(".")[2]] = values
-    each = [_of_one_index(view, phones) for view in views.values()]
-    made |= {f"first.{name}": values for name, values in each[0].items()}
-    as_word = np.mean([np.sqrt(_exactly_as_word(view)) for view in views.values()], axis=0)
-    made |= {"as_word": as_word, "log_as_word": np.log(as_word + 0.01)}
-    # A word that the first decoder could have chosen has had its hearing already, so its evidence weighs otherwise.
-    made |= {f"known.{name}": values * made["first.in_vocabulary"] for name, values in made.items()}
-    return made | {f"mean.{name}": np.mean([view[name] for view in each], axis=0) for name in each[0]}
+            by_index.setdefault(key.partition(".")[0], {})[key.partition(".")[2]] = values
+    each = [_of_one_index(own, phones) for own in by_index.values()]
+    columns |= {f"first.{name}": values for name, values in each[0].items()}
+    as_word = np.mean([np.sqrt(_exactly_as_word(own)) for own in by_index.values()], axis=0)
+    columns |= {"as_word": as_word, "log_as_word": np.log(as_word + 0.01)}
+    # The word decode has already judged a word of its vocabulary, so such keywords get weights of their own.
+    columns |= {f"known.{name}": values * columns["first.in_vocabulary"] for name, values in columns.items()}
+    return columns | {f"mean.{name}": np.mean([own[name] for own in each], axis=0) for name in each[0]}
 
 
-def as_if_unknown(evidence: Mapping[str, Doubles]) -> dict[str, Doubles]:
+def as_if_unknown(scores: Mapping[str, Doubles]) -> dict[str, Doubles]:
     """The same candidates, of words that no decoder has in its vocabulary."""
     unknown = {"word": 0.0, "word_cost": np.nan}
     return {
         name: np.full_like(values, unknown[kind]) if (kind := name.partition(".")[2]) in unknown else values
-        for name, values in evidence.items()
+        for name, values in scores.items()
     }
 
 
-def _exactly_as_word(seen: Mapping[str, Doubles]) -> Doubles:
-    """The chance that the decode has just these phones, with a word boundary on both sides."""
-    return np.exp(np.minimum(seen["exact"], 0) - seen.get("start_boundary", 0) - seen.get("end_boundary", 0))
+def _exactly_as_word(scores: Mapping[str, Doubles]) -> Doubles:
+    """The posterior that the decode has just these phones, with a word boundary on both sides."""
+    return np.exp(np.minimum(scores["exact"], 0) - scores.get("start_boundary", 0) - scores.get("end_boundary", 0))
 
 
-def _of_one_index(seen: Mapping[str, Doubles], phones: Doubles) -> dict[str, Doubles]:
-    fuzzy, word = np.maximum(seen["fuzzy"], -30), np.clip(seen["word"], 1e-4, 0.99)
-    made = {
+def _of_one_index(scores: Mapping[str, Doubles], phones: Doubles) -> dict[str, Doubles]:
+    fuzzy, word = np.maximum(scores["fuzzy"], -30), np.clip(scores["word"], 1e-4, 0.99)
+    columns = {
         "fuzzy": fuzzy,
         "fuzzy_per_phone": fuzzy / phones,
-        "exact": np.maximum(seen["exact"], -10),
-        "in_vocabulary": 1.0 * ~np.isnan(seen["word_cost"]),
-        "word_cost": np.nan_to_num(seen["word_cost"]),
+        "exact": np.maximum(scores["exact"], -10),
+        "in_vocabulary": 1.0 * ~np.isnan(scores["word_cost"]),
+        "word_cost": np.nan_to_num(scores["word_cost"]),
         "word": word,
         "word_odds": np.log(word / (1 - word)),
     }
-    if "gain" in seen:
-        gain = np.clip(seen["gain"], -40, 30)
-        start, end = (np.minimum(seen[name], MAX_BOUNDARY_COST) for name in ("start_boundary", "end_boundary"))
-        made |= {"gain": gain, "gain_per_phone": gain / phones, "gain_above_zero": np.maximum(gain, 0)}
-        made |= {"start": start, "end": end, "edges": start + end, "worse_edge": np.maximum(start, end)}
-        made |= {
-            name: np.exp(-seen[name]) for name in ("start_boundary", "end_boundary", "inner_boundary", "rival_doubt")
+    if "gain" in scores:
+        gain = np.clip(scores["gain"], -40, 30)
+        start, end = (np.minimum(scores[name], MAX_BOUNDARY_COST) for name in ("start_boundary", "end_boundary"))
+        columns |= {"gain": gain, "gain_per_phone": gain / phones, "gain_above_zero": np.maximum(gain, 0)}
+        columns |= {"start": start, "end": end, "edges": start + end, "worse_edge": np.maximum(start, end)}
+        columns |= {
+            name: np.exp(-scores[name]) for name in ("start_boundary", "end_boundary", "inner_boundary", "rival_doubt")
         }
-        made |= {name: np.clip(seen[name], -10, 5) for name in ("fit", "worst_phone", "first_phone", "last_phone")}
-        made["rival_cost"] = seen["rival_cost"]
-    return made
+        columns |= {name: np.clip(scores[name], -10, 5) for name in ("fit", "worst_phone", "first_phone", "last_phone")}
+        columns["rival_cost"] = scores["rival_cost"]
+    return columns

@@ -10,9 +10,9 @@ from local.kws.matching.matches import (
     Patterns,
     as_matches,
     best_of_each,
+    best_overlapping,
     collect,
     in_groups,
-    leaders,
     make_patterns,
 )
 from local.kws.matching.spellings import Spelling
@@ -51,9 +51,9 @@ def find_exact(network: ConfusionNetwork, patterns: Patterns, max_gap: int) -> M
     by_first = np.argsort(firsts, kind="stable")
     bounds = np.searchsorted(firsts[by_first], np.arange(firsts.max(initial=0) + 3))
     matches = collect(partial(_scan, *network, *patterns[:2], by_first, bounds, max_gap, np.zeros((2, REACH))))
-    leader = leaders(patterns.queries[matches.pattern], matches)
-    totals = np.minimum(np.bincount(leader, matches.score, len(leader)), 1.0)
-    return matches._replace(score=totals).take(leader == np.arange(len(leader)))
+    winner = best_overlapping(patterns.queries[matches.pattern], matches)
+    totals = np.minimum(np.bincount(winner, matches.score, len(winner)), 1.0)
+    return matches._replace(score=totals).take(winner == np.arange(len(winner)))
 
 
 @kernel

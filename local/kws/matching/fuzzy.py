@@ -10,7 +10,7 @@ from local.search.index.confusion_network import CODE_BITS, CODE_MASK, POSTERIOR
 from utils.arrays import Doubles, Floats, Ints
 from utils.kernel import kernel
 
-# A match must be this many times likelier than its phones are by chance.
+# A match must be this many times likelier than its phones' prior.
 MIN_LIKELIHOOD_RATIO = 5.0
 MAX_COST_PER_PHONE, MAX_COST = 2.5, 70.0
 # A match this good is kept however many there are.
@@ -21,20 +21,20 @@ LEAST_POSTERIOR = 1e-300
 
 
 class Confusions(NamedTuple):
-    """`said[s, p]` is the chance that p was said where a bin holds s, with 0 for nothing on either side.
+    """`substitution[s, p]` is the probability that p was said where a bin holds s, with 0 for nothing on either side.
 
-    `unheard[p]` is the chance that p was said between two bins, and `prior[p]` its share of all phones.
+    `deletion[p]` is the probability that p was said between two bins, and `prior[p]` its share of all phones.
     """
 
-    said: Floats
-    unheard: Floats
+    substitution: Floats
+    deletion: Floats
     prior: Floats
 
     def without_errors(self) -> Confusions:
-        return Confusions(np.eye(len(self.said), dtype=np.float32), np.zeros_like(self.unheard), self.prior)
+        return Confusions(np.eye(len(self.substitution), dtype=np.float32), np.zeros_like(self.deletion), self.prior)
 
 
-def log_chance(patterns: Patterns, confusions: Confusions) -> Doubles:
+def log_prior(patterns: Patterns, confusions: Confusions) -> Doubles:
     sums = np.append(0, np.cumsum(np.log(confusions.prior[patterns.symbols], dtype=np.float64)))
     return np.diff(sums[patterns.offsets])
 
@@ -47,24 +47,26 @@ def find_fuzzy(
     All the patterns lie end to end in one vector of states, which suits SIMD.
     """
     lengths = np.diff(patterns.offsets)
-    chance = log_chance(patterns, confusions)
-    # A keyword of two or three phones can never be very much likelier than chance.
-    log_threshold = np.minimum(chance + np.log(MIN_LIKELIHOOD_RATIO), np.log(SURE_POSTERIOR))
+    prior = log_prior(patterns, confusions)
+    # A keyword of two or three phones can never be very much likelier than its prior.
+    log_threshold = np.minimum(prior + np.log(MIN_LIKELIHOOD_RATIO), np.log(SURE_POSTERIOR))
     # Long keywords are held to more, or every poor match of half of one would pass. MAX_COST fits float32.
     log_threshold = np.maximum(log_threshold, -np.minimum(MAX_COST_PER_PHONE * lengths, MAX_COST))
     gain = np.repeat(np.exp(-log_threshold / lengths), lengths).astype(np.float32)
     rank = np.arange(len(gain)) - np.repeat(patterns.offsets[:-1], lengths)
-    heard = np.ascontiguousarray(confusions.said[:, patterns.symbols] * gain)
-    dropped = np.roll(confusions.unheard[patterns.symbols] * gain, 1) * (rank > 0)
+    emission = np.ascontiguousarray(confusions.substitution[:, patterns.symbols] * gain)
+    dropped = np.roll(confusions.deletion[patterns.symbols] * gain, 1) * (rank > 0)
     is_last = np.zeros(len(gain), np.float32)
     is_last[patterns.offsets[1:] - 1] = 1
     entering = np.array([(rank == 0) + dropped * (rank == 1), rank > 0, dropped * (rank > 1), is_last], np.float32)
     # The mass has two zeros first, for the states that have no predecessor.
     work = np.zeros(len(gain) + 2, np.float32), np.zeros(len(gain), np.float32), np.empty_like(lengths)
     peaks = collect(
-        partial(_scan, *network, heard, confusions.said[:, 0].copy(), *entering, patterns.offsets, max_gap, *work)
+        partial(
+            _scan, *network, emission, confusions.substitution[:, 0].copy(), *entering, patterns.offsets, max_gap, *work
+        )
     )
-    sure = np.exp(np.maximum(chance + np.log(SURE_LIKELIHOOD_RATIO), np.log(SURE_POSTERIOR)) - log_threshold)
+    sure = np.exp(np.maximum(prior + np.log(SURE_LIKELIHOOD_RATIO), np.log(SURE_POSTERIOR)) - log_threshold)
     peaks = peaks.take(best_of_each(peaks.pattern, peaks.score, limit, sure[peaks.pattern]))
     first = np.maximum(peaks.end - 6 * lengths[peaks.pattern], 0)
     return _best_within(network, patterns, confusions, (peaks.pattern, first, peaks.end, peaks.end), max_gap)
@@ -99,7 +101,7 @@ def _scan(
     offsets: Ints,
     starts: Ints,
     ends: Ints,
-    heard: Floats,
+    emission: Floats,
     inserted: Floats,
     fresh: Floats,
     from_previous: Floats,
@@ -113,7 +115,7 @@ def _scan(
     rows: Doubles,
 ) -> int:
     """The bins at which a pattern ends above its threshold, and better than in the bins just before."""
-    states, count = heard.shape[1], 0
+    states, count = emission.shape[1], 0
     for pattern in range(len(latest_row)):
         latest_row[pattern] = -1
     for b in range(len(starts)):
@@ -130,11 +132,11 @@ def _scan(
             POSTERIOR_OF_CODE[entries[last] & CODE_MASK] * np.float32(last > first),
         )
         for k in range(states):
-            arrived[k] = posterior * heard[symbol, k] + share * heard[other, k]
+            arrived[k] = posterior * emission[symbol, k] + share * emission[other, k]
         for at in range(first + 1, last):
             symbol, posterior = entries[at] >> CODE_BITS, POSTERIOR_OF_CODE[entries[at] & CODE_MASK]
             for k in range(states):
-                arrived[k] += posterior * heard[symbol, k]
+                arrived[k] += posterior * emission[symbol, k]
         passing = np.int32(0)
         for k in range(states):
             arrived[k] *= fresh[k] + from_previous[k] * mass[k + 1] + over_previous[k] * mass[k]
@@ -162,8 +164,8 @@ def _refine(
     ends: Ints,
     symbols: Ints,
     pattern_offsets: Ints,
-    said: Floats,
-    unheard: Floats,
+    substitution: Floats,
+    deletion: Floats,
     patterns: Ints,
     first_bins: Ints,
     first_ends: Ints,
@@ -184,13 +186,16 @@ def _refine(
                     mass[k] = 0
             mass[0], began[0], skip = 1.0, starts[b], 0.0
             for at in range(offsets[b], offsets[b + 1]):
-                skip += POSTERIOR_OF_CODE[entries[at] & CODE_MASK] * said[entries[at] >> CODE_BITS, 0]
+                skip += POSTERIOR_OF_CODE[entries[at] & CODE_MASK] * substitution[entries[at] >> CODE_BITS, 0]
             for k in range(len(phones), 0, -1):
-                heard = 0.0
+                emission = 0.0
                 for at in range(offsets[b], offsets[b + 1]):
-                    heard += POSTERIOR_OF_CODE[entries[at] & CODE_MASK] * said[entries[at] >> CODE_BITS, phones[k - 1]]
-                over = mass[k - 2] * unheard[phones[k - 2]] if k > 1 else 0.0
-                arrived, origin = heard * (mass[k - 1] + over), began[k - 2 if over > mass[k - 1] else k - 1]
+                    emission += (
+                        POSTERIOR_OF_CODE[entries[at] & CODE_MASK]
+                        * substitution[entries[at] >> CODE_BITS, phones[k - 1]]
+                    )
+                over = mass[k - 2] * deletion[phones[k - 2]] if k > 1 else 0.0
+                arrived, origin = emission * (mass[k - 1] + over), began[k - 2 if over > mass[k - 1] else k - 1]
                 if arrived > skip * mass[k]:
                     began[k] = origin
                 mass[k] = arrived + skip * mass[k]

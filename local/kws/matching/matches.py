@@ -60,24 +60,24 @@ def collect(scan: Callable[[Doubles], int]) -> Matches:
     return as_matches(rows[:count])
 
 
-def leaders(queries: Ints, matches: Matches) -> Ints:
-    """For each match, the best match of the same query that covers much the same time, which may be itself."""
+def best_overlapping(queries: Ints, matches: Matches) -> Ints:
+    """Non-maximum suppression: for each match, the best match of the same query that covers much the same time."""
     by_time, by_score = np.lexsort((matches.start, queries)), np.argsort(-matches.score, kind="stable")
     longest = int((matches.end - matches.start).max(initial=0))
-    leader = np.full(len(queries), -1)
-    _lead(queries, matches.start, matches.end, by_time, np.argsort(by_time), by_score, longest, leader)
-    return leader
+    winner = np.full(len(queries), -1)
+    _suppress(queries, matches.start, matches.end, by_time, np.argsort(by_time), by_score, longest, winner)
+    return winner
 
 
 @kernel
-def _lead(
-    queries: Ints, start: Ints, end: Ints, by_time: Ints, rank: Ints, by_score: Ints, longest: int, leader: Ints
+def _suppress(
+    queries: Ints, start: Ints, end: Ints, by_time: Ints, rank: Ints, by_score: Ints, longest: int, winner: Ints
 ) -> None:
     for turn in range(len(by_score)):
         best = by_score[turn]
-        if leader[best] >= 0:
+        if winner[best] >= 0:
             continue
-        leader[best] = best
+        winner[best] = best
         for step in (-1, 1):
             position = rank[best] + step
             while 0 <= position < len(by_time):
@@ -85,8 +85,8 @@ def _lead(
                 if queries[other] != queries[best] or abs(start[other] - start[best]) > longest:
                     break
                 overlap = min(end[best], end[other]) - max(start[best], start[other])
-                if leader[other] < 0 and 2 * overlap >= min(end[best] - start[best], end[other] - start[other]):
-                    leader[other] = best
+                if winner[other] < 0 and 2 * overlap >= min(end[best] - start[best], end[other] - start[other]):
+                    winner[other] = best
                 position += step
 
 

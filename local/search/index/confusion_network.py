@@ -18,7 +18,7 @@ MAX_GAP_SECONDS = 0.5
 
 
 class ConfusionNetwork(NamedTuple):
-    """Bin b has `entries[offsets[b] : offsets[b + 1]]`, in the order of their symbols. Symbol 0 means nothing."""
+    """Bin b has `entries[offsets[b] : offsets[b + 1]]`, in the order of their symbols. Symbol 0 is epsilon."""
 
     entries: Ints
     offsets: Ints

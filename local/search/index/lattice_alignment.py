@@ -1,4 +1,4 @@
-"""Lattices become confusion networks, by the expected edit distance of every path to the best one (Xu et al., 2011)."""
+"""Lattices become confusion networks, by the expected edit distance of every path to the 1-best (Xu et al., 2011)."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from utils.arrays import Doubles, Floats, Ints
 from utils.kernel import kernel
 
 MIN_POSTERIOR, MIN_SHARE = 1e-4, 1e-7
-# Each symbol of the best path has a bin, and so many more lie between two of them for what other paths insert.
+# Each symbol of the 1-best path has a bin, and so many more lie between two of them for what other paths insert.
 GAP_BINS = 2
 # A state is aligned only to bins this near its time, which makes the work linear in the lattice's size.
 BAND = 4 * (GAP_BINS + 1)
@@ -37,7 +37,7 @@ def confusion_network(arcs: Arcs, frame_seconds: float) -> ConfusionNetwork:
     first, last = (np.rint(np.bincount(slots, mass * t[placed])[used] / totals) for t in (arcs.start, arcs.end))
     first = np.maximum.accumulate(first)
 
-    # The chance that a bin holds nothing is its first entry, unless it is too small to keep.
+    # The posterior of epsilon in a bin is its first entry, unless it is too small to keep.
     can_be_empty = np.flatnonzero(totals <= 1 - MIN_POSTERIOR)
     bins = np.concatenate([can_be_empty, bin_of_entry])
     labels = np.concatenate([np.zeros_like(can_be_empty), keys & 0xFFFFFFFF])

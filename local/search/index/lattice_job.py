@@ -1,4 +1,4 @@
-"""One job of local/kws/index.py: from word-aligned lattices to confusion networks and the best path's track."""
+"""From word-aligned lattices to confusion networks and the 1-best track. A cluster runs this file as a job."""
 
 import sys
 from collections.abc import Iterable

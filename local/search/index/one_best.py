@@ -1,10 +1,10 @@
-"""What a decode believed at each frame, as a row of five bytes. It is the rival that a keyword has to beat."""
+"""A decode's track: five bytes for each frame, on its 1-best path and its lattice."""
 
 import numpy as np
 
 from utils.arrays import Array, Bytes
 
-# The best path's pdf; the chance that a word ends with this frame; the posterior of the best path's token; and the
+# The 1-best pdf; the posterior that a word ends with this frame; the posterior of the 1-best token; and the
 # frame's share of the tokens' unigram costs. The last three are negative logarithms.
 PDF_LOW, PDF_HIGH, BOUNDARY, CONFIDENCE, COST = range(5)
 STEPS_PER_NAT = 24

@@ -9,7 +9,7 @@ import numpy as np
 
 from local.search.hits import Hit
 from local.search.index.store import Index, Shard
-from local.std.matching.continuous_dp import Matches
+from local.std.matching.continuous_dp import BestMatches
 from utils.arrays import Array, Ints
 
 
@@ -53,7 +53,7 @@ class Collection:
             if len(places := np.flatnonzero((rows >= first) & (rows < stop))):
                 yield shard, places, rows[places] - first
 
-    def hits(self, query: str, rows: Ints, matches: Matches, scores: Array) -> list[Hit]:
+    def hits(self, query: str, rows: Ints, matches: BestMatches, scores: Array) -> list[Hit]:
         """In recording time, and in the order of `rows`."""
         found: dict[int, Hit] = {}
         for shard, places, own in self.by_shard(rows):

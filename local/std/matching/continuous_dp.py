@@ -18,21 +18,21 @@ BLOCK = 1024
 CELLS_PER_THREAD = 10_000_000
 
 
-class Matches(NamedTuple):
+class BestMatches(NamedTuple):
     """For each of some utterances, its best match's distance, and its first frame and the one after its last."""
 
     distance: Floats
     start: Ints
     end: Ints
 
-    def take(self, rows: Array) -> Matches:
-        return Matches(self.distance[rows], self.start[rows], self.end[rows])
+    def take(self, rows: Array) -> BestMatches:
+        return BestMatches(self.distance[rows], self.start[rows], self.end[rows])
 
-    def put(self, rows: Array, other: Matches) -> None:
+    def put(self, rows: Array, other: BestMatches) -> None:
         self.distance[rows], self.start[rows], self.end[rows] = other
 
     @classmethod
-    def nowhere(cls, utterances: int) -> Matches:
+    def nowhere(cls, utterances: int) -> BestMatches:
         return cls(np.full(utterances, IMPOSSIBLE), np.zeros(utterances, np.int64), np.zeros(utterances, np.int64))
 
 
@@ -52,13 +52,13 @@ class Sequences(NamedTuple):
         times = (np.insert(frames.astype(np.uint32), at[:-1], 0) for frames in (starts, ends))
         return cls(stored, at + np.arange(utterances + 1), *times)
 
-    def matches(self, distance: Floats, last: Ints, length: int) -> Matches:
+    def matches(self, distance: Floats, last: Ints, length: int) -> BestMatches:
         """A match is taken to have as many symbols as the query."""
         first = np.minimum(np.maximum(last - length + 1, self.offsets[:-1] + 1), last)
-        return Matches(distance, self.starts[first].astype(np.int64), self.ends[last].astype(np.int64))
+        return BestMatches(distance, self.starts[first].astype(np.int64), self.ends[last].astype(np.int64))
 
 
-def state_cdp(local: Floats, sequences: Sequences, threads: int | None = None) -> Matches:
+def state_cdp(local: Floats, sequences: Sequences, threads: int | None = None) -> BestMatches:
     """`local[j, s]` is the distance from the query's state j to state s. A match is half to twice as long."""
     offsets = sequences.offsets
     distance, last = np.full(len(offsets) - 1, IMPOSSIBLE), offsets[:-1].copy()
@@ -116,7 +116,7 @@ def _scan(
         first = beyond
 
 
-def edit_cdp(query: Ints, sequences: Sequences) -> Matches:
+def edit_cdp(query: Ints, sequences: Sequences) -> BestMatches:
     """The fewest substitutions, insertions and deletions that make a stretch of the utterance, per query symbol."""
     distance, last = np.full(len(sequences.offsets) - 1, IMPOSSIBLE), sequences.offsets[:-1].copy()
     if len(query):

@@ -1,4 +1,4 @@
-"""Matches queries against the network's stored posteriors: a query's states, or a spoken query's own posteriors."""
+"""BestMatches queries against the network's stored posteriors: a query's states, or a spoken query's own posteriors."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -9,7 +9,7 @@ lazy from scipy.sparse import csr_array
 from local.search.frame_store import DEFICIT_STEPS_PER_NAT
 from local.search.index.store import Shard
 from local.std.matching.collection import Collection
-from local.std.matching.continuous_dp import IMPOSSIBLE, Matches
+from local.std.matching.continuous_dp import IMPOSSIBLE, BestMatches
 from local.std.matching.dtw import subsequence_dtw
 from utils.arrays import Bytes, Floats, Ints
 from utils.kernel import kernel
@@ -31,21 +31,21 @@ class Posteriors:
         self.pdfs: Ints = np.load(collection.index.table("pdfs.npy"))
         self.pdf_count = int(self.pdfs.max()) + 1
 
-    def match_states(self, phones: Sequence[int], rows: Ints) -> Matches:
+    def match_states(self, phones: Sequence[int], rows: Ints) -> BestMatches:
         """In these utterances, the best path through the query's states: the mean of -log P over its frames.
 
         The first phone may follow any other.
         """
         if not phones:
-            return Matches.nowhere(len(rows))
+            return BestMatches.nowhere(len(rows))
         serves = np.zeros((self.pdf_count, len(phones), 2), np.bool_)
         for place, (left, phone) in enumerate(pairwise([slice(None), *phones])):
             serves[self.pdfs[left, phone], place, [0, 1]] = True  # type: ignore[index]
         pdfs, states = np.nonzero(serves.reshape(self.pdf_count, -1))
         uses = np.searchsorted(pdfs, np.arange(self.pdf_count + 1))
 
-        def match(shard: Shard, first: Ints, stop: Ints) -> Matches:
-            found, stored = Matches.nowhere(len(first)), (shard["best_pdfs"], shard["deficits"])
+        def match(shard: Shard, first: Ints, stop: Ints) -> BestMatches:
+            found, stored = BestMatches.nowhere(len(first)), (shard["best_pdfs"], shard["deficits"])
             _align(*stored, first, stop, uses, states.copy(), np.empty((3, 2 * len(phones)), np.float32), *found)
             return found
 
@@ -56,11 +56,11 @@ class Posteriors:
         speech = np.flatnonzero(np.exp(log_posteriors[:, np.unique(self.pdfs[:, 0])]).sum(axis=1) < SURE_SILENCE)
         return log_posteriors[speech[0] : speech[-1] + 1] if len(speech) else log_posteriors[:0]
 
-    def match_frames(self, log_posteriors: Floats, rows: Ints) -> Matches:
+    def match_frames(self, log_posteriors: Floats, rows: Ints) -> BestMatches:
         """In these utterances, direct DTW on the square roots of the posteriors, which are vectors of unit length."""
         query = np.exp(log_posteriors / 2)
 
-        def match(shard: Shard, first: Ints, stop: Ints) -> Matches:
+        def match(shard: Shard, first: Ints, stop: Ints) -> BestMatches:
             offsets = np.append(0, np.cumsum(stop - first))
             frames = np.arange(offsets[-1]) + np.repeat(first - offsets[:-1], stop - first)
             values = np.sqrt(LIKELIHOOD_OF_DEFICIT).take(shard["deficits"].take(frames, axis=0))
@@ -73,8 +73,8 @@ class Posteriors:
 
         return self._in_shards(rows, match)
 
-    def _in_shards(self, rows: Ints, match: Callable[[Shard, Ints, Ints], Matches]) -> Matches:
-        found = Matches.nowhere(len(rows))
+    def _in_shards(self, rows: Ints, match: Callable[[Shard, Ints, Ints], BestMatches]) -> BestMatches:
+        found = BestMatches.nowhere(len(rows))
         for shard, places, own in self.collection.by_shard(rows):
             found.put(places, match(shard, *shard.frame_range(own)))
         return found

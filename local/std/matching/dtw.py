@@ -1,11 +1,11 @@
-"""Subsequence DTW of a spoken query, on any vectors whose dot product says how alike two frames are."""
+"""Subsequence DTW of a spoken query, on vectors whose dot product is two frames' similarity."""
 
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from local.std.matching.continuous_dp import IMPOSSIBLE, Matches
+from local.std.matching.continuous_dp import IMPOSSIBLE, BestMatches
 from utils.arrays import Floats, Ints
 from utils.kernel import kernel
 
@@ -15,19 +15,13 @@ LEAST_SIMILARITY = 1e-3
 FRAMES_PER_RUN = 1 << 17
 
 
-def cosine_vectors(features: Floats) -> Floats:
-    """Unit vectors whose dot product is (1 + cosine) / 2, which is never negative."""
-    directions = features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-9)
-    return np.asarray(np.hstack([directions, np.ones((len(features), 1))]) / np.sqrt(2), np.float32)
-
-
-def subsequence_dtw(query: Floats, frames: Any, offsets: Ints) -> Matches:
+def subsequence_dtw(query: Floats, frames: Any, offsets: Ints) -> BestMatches:
     """Each utterance's best match, as the mean over the query's frames of -log of the dot product.
 
-    The rows of `query` and `frames` are posteriors, or any features scaled to unit length, and `frames` may be a
-    sparse matrix. Utterance u has the rows from `offsets[u]` to `offsets[u + 1]`.
+    The rows of `query` and `frames` have unit length, and `frames` may be a sparse matrix.
+    Utterance u has the rows from `offsets[u]` to `offsets[u + 1]`.
     """
-    found = Matches.nowhere(len(offsets) - 1)
+    found = BestMatches.nowhere(len(offsets) - 1)
     firsts = np.unique(offsets[:-1] // FRAMES_PER_RUN, return_index=True)[1]
     for first, stop in pairwise([*firsts, len(offsets) - 1]) if len(query) else ():
         similarities = frames[offsets[first] : offsets[stop]] @ query.T

@@ -1,10 +1,10 @@
-"""The published ways to improve a ranking. A ranking has a distance for every utterance, and the least comes first."""
+"""Integration, re-scoring and HRC. A ranking has a distance for every utterance, and the least comes first."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from local.std.matching.continuous_dp import Matches
+from local.std.matching.continuous_dp import BestMatches
 from utils.arrays import Floats, Ints
 
 # As in NTCIR's evaluation.
@@ -18,7 +18,7 @@ def nearest(distance: Floats, count: int) -> Ints:
     return rows[np.argsort(distance[rows], kind="stable")[:count]]
 
 
-def integrate(rankings: Sequence[Matches], weights: Sequence[float]) -> Matches:
+def integrate(rankings: Sequence[BestMatches], weights: Sequence[float]) -> BestMatches:
     """The weighted mean of the distances, with the times of the best match.
 
     Where one ranking has no match, as in an empty transcript, it counts as that ranking's worst.
@@ -27,16 +27,16 @@ def integrate(rankings: Sequence[Matches], weights: Sequence[float]) -> Matches:
     has_match, shares = np.isfinite(distances), np.array(weights, np.float32) / np.float32(sum(weights))
     worst = distances.max(axis=1, initial=0, where=has_match, keepdims=True)
     mean = np.where(has_match.any(axis=0), shares @ np.where(has_match, distances, worst), np.float32(np.inf))
-    leader = distances.argmin(axis=0)
-    return Matches(mean, *(np.choose(leader, [ranking[column] for ranking in rankings]) for column in (1, 2)))
+    closest = distances.argmin(axis=0)
+    return BestMatches(mean, *(np.choose(closest, [ranking[column] for ranking in rankings]) for column in (1, 2)))
 
 
-def rescore(ranking: Matches, count: int, match: Callable[[Ints], Matches]) -> Matches:
+def rescore(ranking: BestMatches, count: int, match: Callable[[Ints], BestMatches]) -> BestMatches:
     """The best `count` utterances take their distances and times from `match`, and stay ahead of the rest."""
     rows = nearest(ranking.distance, count)
     better = match(rows)
     has_match = np.isfinite(better.distance)
-    found = Matches(
+    found = BestMatches(
         ranking.distance + better.distance[has_match].max(initial=0), ranking.start.copy(), ranking.end.copy()
     )
     found.put(rows[has_match], better.take(has_match))

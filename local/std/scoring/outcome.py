@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from local.search.hits import THRESHOLD, write_hits
-from local.std.matching.continuous_dp import Matches
+from local.std.matching.continuous_dp import BestMatches
 from local.std.scoring.measures import RECALLS, Judged, maximum_f, mean_average_precision, precision_curve
 from local.std.scoring.query_table import Query
-from local.std.scoring.relevance import Truth
+from local.std.scoring.relevance import Relevance
 from local.std.scoring.run_file import Term, write_run_file
 from local.std.systems.published import System
 from utils.arrays import Doubles, Floats, Ints, Mask
@@ -34,20 +34,20 @@ class Outcome:
     """Of one system. `judged` has the queries that are said in the set, and `listed` each query's best utterances."""
 
     system: System
-    truth: Truth
+    relevance: Relevance
     depth: int
     judged: dict[Query, Judged] = field(default_factory=dict)
-    listed: dict[Query, tuple[Ints, Matches, Doubles]] = field(default_factory=dict)
+    listed: dict[Query, tuple[Ints, BestMatches, Doubles]] = field(default_factory=dict)
 
     def add(
         self,
         query: Query,
-        found: Matches,
+        found: BestMatches,
         relevant: Mask,
-        chances: Callable[[Floats], Doubles] | None = None,
+        probabilities: Callable[[Floats], Doubles] | None = None,
     ) -> None:
-        """A hit's score is its chance, for a system that has those, and otherwise minus its distance."""
-        rows, judged = self.truth.judge(query, found.distance, relevant)
+        """A hit's score is its probability, for a system that has those, and otherwise minus its distance."""
+        rows, judged = self.relevance.judge(query, found.distance, relevant)
         if judged.relevant:
             self.judged[query] = judged
         if self.system.priority:
@@ -55,7 +55,7 @@ class Outcome:
             self.listed[query] = (
                 rows[: self.depth].copy(),
                 best,
-                chances(best.distance) if chances else _scores(0.0 - best.distance),
+                probabilities(best.distance) if probabilities else _scores(0.0 - best.distance),
             )
 
     def subsets(self) -> dict[str, list[Judged]]:
@@ -74,7 +74,7 @@ class Outcome:
         return {f"{self.system.name} {kind}": float(_scores(maximum_f(judged)[1])) for kind, judged in kinds.items()}
 
     def write(self, folder: Path, thresholds: Mapping[str, float]) -> None:
-        collection, name = self.truth.collection, self.system.name
+        collection, name = self.relevance.collection, self.system.name
         lectures = collection.document_names
         ipus = [
             utterance.removeprefix(f"{lecture}_") for utterance, lecture in zip(collection.names, lectures, strict=True)
@@ -108,8 +108,8 @@ def report(outcomes: list[Outcome], lang: str, dev: Path | None, out: Path) -> I
         precisions += [(name, q.kind, q.id, f"{j.average_precision:.4f}") for q, j in outcome.judged.items()]
         for subset, judged in outcome.subsets().items():
             mean = mean_average_precision(judged)
-            record("std", name, lang, outcome.truth.name, "map", mean, subset)
-            record("std", name, lang, outcome.truth.name, "max_f", maximum_f(judged)[0], subset)
+            record("std", name, lang, outcome.relevance.name, "map", mean, subset)
+            record("std", name, lang, outcome.relevance.name, "max_f", maximum_f(judged)[0], subset)
             curves += [
                 (name, subset, f"{r:.2f}", f"{p:.4f}") for r, p in zip(RECALLS, precision_curve(judged), strict=True)
             ]

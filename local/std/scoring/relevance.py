@@ -12,7 +12,7 @@ from utils.arrays import Floats, Ints, Mask
 from utils.datadir import read_table
 
 
-class Truth:
+class Relevance:
     def __init__(self, data: Path, collection: Collection) -> None:
         self.name, self.collection = data.name, collection
         self.concordance = Concordance(read_table(data / "text"))

@@ -1,4 +1,4 @@
-"""Spoken queries, as the network and the recognisers heard them."""
+"""Spoken queries, as network outputs and 1-best transcripts."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What a query may be: a typed one is its text, and a spoken one any of the words that fit its audio."""
+"""A query's N-best: a typed one is its text, and a spoken one any of the words that fit its audio."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from local.std.matching.integration_and_hrc import nearest
 from local.std.spoken.clips import Clip
-from local.std.spoken.isolated_word import Candidates
+from local.std.spoken.isolated_word import IsolatedWords
 from local.std.spoken.vocabulary import Vocabulary
 from local.std.units.transcripts import Transcript, pronounced
 from steps.lexicon.pronouncer import Pronouncer
@@ -19,11 +19,11 @@ SCALE, PHONE_BONUS = 0.5, 1.0
 # The unigram cost of a transcript, which may be a phrase or no word at all.
 UNKNOWN_COST, UNKNOWN_COST_PER_PHONE = 5.0, 1.5
 BEAM = 30.0
-MOST_READINGS, LEAST_WEIGHT = 20, 0.001
+MOST_HYPOTHESES, LEAST_WEIGHT = 20, 0.001
 
 
-class Reading(NamedTuple):
-    """`text` is empty for mere sounds."""
+class Hypothesis(NamedTuple):
+    """`text` is empty for a string of phones."""
 
     text: str
     phones: tuple[int, ...]
@@ -42,22 +42,24 @@ def typed_phones(text: str, pronouncer: Pronouncer, numbers: Mapping[str, int]) 
     return phones if len(phones) == len(said.phones) else ()
 
 
-def spoken_readings(clip: Clip, vocabulary: Vocabulary, pdfs: Ints, numbers: Mapping[str, int]) -> list[Reading]:
+def spoken_hypotheses(clip: Clip, vocabulary: Vocabulary, pdfs: Ints, numbers: Mapping[str, int]) -> list[Hypothesis]:
     """The likeliest first, with weights that sum to one. Without frames there are none."""
     # Only the word system's transcript is made of words.
-    heard = [Reading("" if n else " ".join(t.words), numbered(t, numbers)) for n, t in enumerate(clip.transcripts)]
-    own = Candidates.of([reading.phones for reading in heard])
-    lengths = np.append(own.lengths, vocabulary.candidates.lengths)
-    costs = np.append(UNKNOWN_COST + UNKNOWN_COST_PER_PHONE * lengths[: len(heard)], vocabulary.costs)
-    fits = np.append(own.fit(clip.outputs, pdfs), vocabulary.candidates.fit(clip.outputs, pdfs, BEAM))
+    one_bests = [
+        Hypothesis("" if n else " ".join(t.words), numbered(t, numbers)) for n, t in enumerate(clip.transcripts)
+    ]
+    own = IsolatedWords.of([hypothesis.phones for hypothesis in one_bests])
+    lengths = np.append(own.lengths, vocabulary.pronunciations.lengths)
+    costs = np.append(UNKNOWN_COST + UNKNOWN_COST_PER_PHONE * lengths[: len(one_bests)], vocabulary.costs)
+    fits = np.append(own.fit(clip.outputs, pdfs), vocabulary.pronunciations.fit(clip.outputs, pdfs, BEAM))
     totals = (SCALE * (costs - fits) - PHONE_BONUS * lengths).astype(np.float32)
     weights: dict[tuple[str, tuple[int, ...]], float] = {}
-    best = nearest(totals, MOST_READINGS)
+    best = nearest(totals, MOST_HYPOTHESES)
     for number, weight in zip(
         best.tolist(), np.exp(totals.min() - totals[best]).tolist() if len(best) else (), strict=True
     ):
-        word = number - len(heard)
-        key = heard[number][:2] if word < 0 else (vocabulary.words[word], vocabulary.candidates[word])
+        word = number - len(one_bests)
+        key = one_bests[number][:2] if word < 0 else (vocabulary.words[word], vocabulary.pronunciations[word])
         if weight >= LEAST_WEIGHT:
             weights[key] = weights.get(key, 0) + weight
-    return sorted((Reading(*key, w / sum(weights.values())) for key, w in weights.items()), key=lambda r: -r.weight)
+    return sorted((Hypothesis(*key, w / sum(weights.values())) for key, w in weights.items()), key=lambda r: -r.weight)

@@ -1,4 +1,4 @@
-"""Scores pronunciations as the whole of a spoken query."""
+"""Isolated-word recognition: scores pronunciations as the whole of a spoken query."""
 
 from collections.abc import Sequence
 
@@ -11,14 +11,14 @@ from utils.kernel import kernel
 FILLER_COST = 4.0
 
 
-class Candidates:
+class IsolatedWords:
     """Pronunciations in sorted order, so that those which begin alike share their work."""
 
     def __init__(self, phones: Ints, offsets: Ints) -> None:
         self.phones, self.offsets, self.lengths = phones, offsets, np.diff(offsets)
 
     @classmethod
-    def of(cls, pronunciations: Sequence[Sequence[int]]) -> Candidates:
+    def of(cls, pronunciations: Sequence[Sequence[int]]) -> IsolatedWords:
         phones = np.array([phone for each in pronunciations for phone in each], np.int64)
         return cls(phones, np.cumsum([0, *map(len, pronunciations)]))
 
@@ -57,16 +57,16 @@ def _fit(
     fits: Floats,
 ) -> None:
     """`paths[k, t]` is the best score of the first k phones in the first t frames, and stays valid up to `ready`."""
-    best, ready, is_hopeless = -np.inf, 0, False
+    best, ready, is_pruned = -np.inf, 0, False
     for number in range(len(fits)):
         word, previous = phones[offsets[number] : offsets[number + 1]], phones[offsets[max(number - 1, 0)] :]
         common = 0
         while common < min(ready, len(word)) and word[common] == previous[common]:
             common += 1
-        if is_hopeless and common == ready:
+        if is_pruned and common == ready:
             continue
-        ready, is_hopeless = common, False
-        while ready < len(word) and not is_hopeless:
+        ready, is_pruned = common, False
+        while ready < len(word) and not is_pruned:
             phone, came, path = word[ready], paths[ready], paths[ready + 1]
             first = scores[pdfs[word[ready - 1], phone, 0]] if ready else after_any[phone, 0]
             later = scores[pdfs[word[ready - 1], phone, 1]] if ready else after_any[phone, 1]
@@ -74,7 +74,7 @@ def _fit(
             for t in range(len(first)):
                 score = max(came[t] + first[t], score + later[t])
                 path[t + 1], most = score, max(most, score)
-            ready, is_hopeless = ready + 1, bool(most < best - beam)
-        for t in range(len(after) if len(word) and not is_hopeless else 0):
+            ready, is_pruned = ready + 1, bool(most < best - beam)
+        for t in range(len(after) if len(word) and not is_pruned else 0):
             fits[number] = max(fits[number], paths[ready, t] + after[t])
         best = max(best, fits[number])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from local.std.scoring.query_table import Query
-from local.std.spoken.isolated_word import Candidates
+from local.std.spoken.isolated_word import IsolatedWords
 from utils.arrays import Floats, Ints
 from utils.errors import UserError
 from utils.files import numbered_lines
@@ -39,4 +39,7 @@ def first_and_selected(
 ) -> dict[str, tuple[int, ...]]:
     """The selected candidate is the one whose phones fit the query's own audio best."""
     candidates = candidates or [()]
-    return {"first": candidates[0], "selected": candidates[int(Candidates.of(candidates).fit(outputs, pdfs).argmax())]}
+    return {
+        "first": candidates[0],
+        "selected": candidates[int(IsolatedWords.of(candidates).fit(outputs, pdfs).argmax())],
+    }

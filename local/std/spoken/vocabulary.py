@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from local.std.spoken.isolated_word import Candidates
+from local.std.spoken.isolated_word import IsolatedWords
 from steps.lang.symbols import read_entries
 from steps.lm.sources.folder import read_counts
 from utils.arrays import Floats, save_arrays
@@ -21,7 +21,7 @@ class Vocabulary:
     """Of the words that sound alike, each has an entry."""
 
     words: list[str]
-    candidates: Candidates
+    pronunciations: IsolatedWords
     costs: Floats
 
     @classmethod
@@ -30,15 +30,16 @@ class Vocabulary:
         numbered = (([phones[phone] for phone in said], word) for word, said in read_entries(lexicon) if word in counts)
         entries = sorted(entry for entry in numbered if all(entry[0]))
         costs = np.log(sum(counts.values()) / np.array([counts[word] for _, word in entries], np.float32))
-        return cls([word for _, word in entries], Candidates.of([said for said, _ in entries]), costs)
+        return cls([word for _, word in entries], IsolatedWords.of([said for said, _ in entries]), costs)
 
     def save(self, folder: Path) -> None:
         write_lines(folder / WORDS_FILE, self.words)
         save_arrays(
-            folder, dict(zip(ARRAYS, (self.candidates.phones, self.candidates.offsets, self.costs), strict=True))
+            folder,
+            dict(zip(ARRAYS, (self.pronunciations.phones, self.pronunciations.offsets, self.costs), strict=True)),
         )
 
     @classmethod
     def load(cls, folder: Path) -> Vocabulary:
         phones, offsets, costs = (np.load(folder / f"{name}.npy") for name in ARRAYS)
-        return cls((folder / WORDS_FILE).read_text(encoding="utf-8").split(), Candidates(phones, offsets), costs)
+        return cls((folder / WORDS_FILE).read_text(encoding="utf-8").split(), IsolatedWords(phones, offsets), costs)

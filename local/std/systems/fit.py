@@ -1,4 +1,4 @@
-"""Tunes a ranker on dev: the published constants, the weight of each kind of evidence, and the chances."""
+"""Tunes a ranker on dev: the published constants, the features' weights, and the calibration."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
+from local.search.logistic import fit_logistic
 from local.std.matching.integration_and_hrc import integrate
 from local.std.scoring.measures import Judged, mean_average_precision
 from local.std.scoring.query_table import Query
-from local.std.scoring.relevance import Truth
+from local.std.scoring.relevance import Relevance
 from local.std.systems.finder import TermFinder
 from local.std.systems.published import WORD_SHARE
-from local.std.systems.ranker import Evidence, Weighing
+from local.std.systems.ranker import Candidates, Scorer
 from utils.arrays import Doubles, Mask
 
 # In each list, an earlier choice is kept unless a later one gains this much MAP, which is about the noise.
@@ -27,7 +28,7 @@ PRIOR_QUERIES = 2.0
 
 class Example(NamedTuple):
     query: Query
-    evidence: Evidence
+    candidates: Candidates
     relevant: Mask
 
 
@@ -36,25 +37,28 @@ def first_good_enough[Setting](measured: Iterable[tuple[Setting, float]]) -> Set
     return next(setting for setting, figure in pairs if figure >= max(figure for _, figure in pairs) - LEAST_GAIN)
 
 
-def tune_word_share(finder: TermFinder, typed: Sequence[Query], truth: Truth) -> float:
+def tune_word_share(finder: TermFinder, typed: Sequence[Query], relevance: Relevance) -> float:
     """The linear integration of the first pass, which chooses what is re-scored."""
     judged: dict[float, list[Judged]] = {share: [] for share in WORD_SHARES}
     for query in typed:
-        for reading in finder.readings(query.text):
-            both, relevant = [index.match_states(reading.phones) for index in finder.indexes], truth.relevant(query)
+        for hypothesis in finder.hypotheses(query.text):
+            both, relevant = (
+                [index.match_states(hypothesis.phones) for index in finder.indexes],
+                relevance.relevant(query),
+            )
             for share, found in judged.items():
-                found.append(truth.judge(query, integrate(both, [share, 1 - share]).distance, relevant)[1])
+                found.append(relevance.judge(query, integrate(both, [share, 1 - share]).distance, relevant)[1])
     if not judged[WORD_SHARE]:
         return WORD_SHARE
     return first_good_enough((share, mean_average_precision(found)) for share, found in judged.items())
 
 
-def fit_weights(examples: Sequence[Example], prior: dict[str, float], truth: Truth) -> dict[str, float]:
+def fit_weights(examples: Sequence[Example], prior: dict[str, float], relevance: Relevance) -> dict[str, float]:
     """Each right utterance should beat all of its query's wrong ones in a softmax. Queries count equally, as in MAP."""
     rights, wrongs = [], []
-    for query, evidence, relevant in examples:
-        table, is_right = np.array([evidence.columns[name] for name in prior], float).T, relevant[evidence.rows]
-        is_wrong = ~is_right & ~np.isin(evidence.rows, truth.own_row(query))
+    for query, candidates, relevant in examples:
+        table, is_right = np.array([candidates.features[name] for name in prior], float).T, relevant[candidates.rows]
+        is_wrong = ~is_right & ~np.isin(candidates.rows, relevance.own_row(query))
         if is_right.any() and is_wrong.any():
             rights.append(table[is_right])
             wrongs.append(table[is_wrong])
@@ -80,41 +84,34 @@ def fit_weights(examples: Sequence[Example], prior: dict[str, float], truth: Tru
     return dict(zip(prior, (start + change / spread).tolist(), strict=True))
 
 
-def calibrate(judged: Sequence[Judged], weighing: Weighing) -> Weighing:
-    """Logistic regression on the score."""
-    is_right, scores = (np.concatenate([query[column] for query in judged]).astype(float) for column in (0, 1))
-    start = np.array([weighing.slope, weighing.bias])
-
-    def loss(line: Doubles) -> tuple[float, Doubles]:
-        odds, change = line[0] * scores + line[1], line - start
-        softplus = np.logaddexp(0, odds)
-        errors = np.exp(odds - softplus) - is_right
-        return (softplus - is_right * odds).sum() + change @ change, np.array(
-            [errors @ scores, errors.sum()]
-        ) + 2 * change
-
-    slope, bias = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0.1, None), (None, None)]).x.tolist()
-    return replace(weighing, slope=slope, bias=bias)
+def calibrate(judged: Sequence[Judged], scorer: Scorer) -> Scorer:
+    """Platt scaling, with a slope that keeps the order."""
+    is_right, scores = (np.concatenate([query[column] for query in judged]) for column in (0, 1))
+    prior = np.array([scorer.slope, scorer.bias])
+    slope, bias = fit_logistic(np.vander(scores.astype(float), 2), is_right, np.full(2, 2.0), prior).tolist()
+    return replace(scorer, slope=max(slope, 0.1), bias=bias)
 
 
-def tune_weighing(examples: Sequence[Example], start: Weighing, truth: Truth) -> Weighing:
-    """The examples' evidence must be of as many candidates as can be re-scored."""
+def tune_scorer(examples: Sequence[Example], start: Scorer, relevance: Relevance) -> Scorer:
+    """The examples must have as many candidates as can be re-scored."""
 
-    def judge(weighing: Weighing) -> list[Judged]:
-        count, judged = weighing.rescored(len(truth.collection)), []
-        for query, evidence, relevant in examples:
+    def judge(scorer: Scorer) -> list[Judged]:
+        count, judged = scorer.rescored(len(relevance.collection)), []
+        for query, candidates, relevant in examples:
             # The utterance that a query was cut from must not lead its document.
-            documents = truth.collection.documents.copy()
-            documents[truth.own_row(query)] = documents.max() + 1
-            judged.append(truth.judge(query, weighing.rank(evidence.within(count), documents).distance, relevant)[1])
+            documents = relevance.collection.documents.copy()
+            documents[relevance.own_row(query)] = documents.max() + 1
+            judged.append(
+                relevance.judge(query, scorer.rank(candidates.within(count), documents).distance, relevant)[1]
+            )
         return judged
 
-    def choose(options: Iterable[Weighing]) -> Weighing:
+    def choose(options: Iterable[Scorer]) -> Scorer:
         return first_good_enough((option, mean_average_precision(judge(option))) for option in options)
 
     if not examples:
         return start
-    best = replace(start, weights=fit_weights(examples, start.weights, truth))
+    best = replace(start, weights=fit_weights(examples, start.weights, relevance))
     best = choose(replace(best, rescored_share=share) for share in RESCORED_SHARES)
     best = choose(replace(best, own_weight=weight, leaders=leaders) for weight, leaders in HRC)
     return calibrate(judge(best), best)

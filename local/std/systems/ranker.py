@@ -1,4 +1,4 @@
-"""The system `best`: a weighted sum of each candidate utterance's evidence, re-ranked within documents."""
+"""The system `best`: a weighted sum of each candidate utterance's features, re-ranked within documents."""
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from local.std.matching.continuous_dp import Matches
+from local.search.logistic import sigmoid
+from local.std.matching.continuous_dp import BestMatches
 from local.std.matching.integration_and_hrc import rerank
 from local.std.systems.published import LEADERS, RESCORED, WORD_SHARE
 from utils.arrays import Doubles, Floats, Ints
@@ -17,32 +18,34 @@ RANKER_FILE = "ranker.json"
 LEAST_RESCORED = 50
 
 
-class Evidence(NamedTuple):
+class Candidates(NamedTuple):
     """`first_pass` covers all utterances, and the rest only the candidates, which are `rows`.
 
-    `needs` is how many utterances must be re-scored for each to be a candidate: none, where the detector found it.
+    `ranks` are their places in the first pass, from 1; or 0, where the detector found the query.
     """
 
-    first_pass: Matches
+    first_pass: BestMatches
     rows: Ints
-    needs: Ints
+    ranks: Ints
     starts: Ints
     ends: Ints
-    columns: dict[str, Floats]
+    features: dict[str, Floats]
 
-    def within(self, count: int) -> Evidence:
-        kept = self.needs <= count
-        columns = {name: values[kept] for name, values in self.columns.items()}
-        return Evidence(self.first_pass, self.rows[kept], self.needs[kept], self.starts[kept], self.ends[kept], columns)
+    def within(self, count: int) -> Candidates:
+        kept = self.ranks <= count
+        features = {name: values[kept] for name, values in self.features.items()}
+        return Candidates(
+            self.first_pass, self.rows[kept], self.ranks[kept], self.starts[kept], self.ends[kept], features
+        )
 
-    def without_times(self) -> Evidence:
-        """For holding many queries' evidence at once: the first pass's times are four fifths of its memory."""
+    def without_times(self) -> Candidates:
+        """For holding many queries' candidates at once: the first pass's times are four fifths of its memory."""
         zeros = np.broadcast_to(np.int64(0), self.first_pass.distance.shape)
-        return self._replace(first_pass=Matches(self.first_pass.distance, zeros, zeros))
+        return self._replace(first_pass=BestMatches(self.first_pass.distance, zeros, zeros))
 
 
 @dataclass
-class Weighing:
+class Scorer:
     """How one kind of query is ranked. `slope` and `bias` turn a score into log odds."""
 
     weights: dict[str, float]
@@ -55,19 +58,22 @@ class Weighing:
     def rescored(self, utterances: int) -> int:
         return int(np.clip(self.rescored_share * utterances, LEAST_RESCORED, RESCORED))
 
-    def rank(self, evidence: Evidence, documents: Ints) -> Matches:
+    def rank(self, candidates: Candidates, documents: Ints) -> BestMatches:
         """The distance is minus the score. Utterances that are not candidates follow, in the first pass's order."""
-        costs = -np.array(list(self.weights.values())) @ np.array([evidence.columns[name] for name in self.weights])
-        first = evidence.first_pass
+        costs = -np.array(list(self.weights.values())) @ np.array([candidates.features[name] for name in self.weights])
+        first = candidates.first_pass
         distance, starts, ends = first.distance + np.float32(costs.max(initial=0)), first.start.copy(), first.end.copy()
-        distance[evidence.rows], starts[evidence.rows], ends[evidence.rows] = costs, evidence.starts, evidence.ends
+        distance[candidates.rows], starts[candidates.rows], ends[candidates.rows] = (
+            costs,
+            candidates.starts,
+            candidates.ends,
+        )
         if self.own_weight < 1:
             distance = rerank(distance, documents, self.own_weight, self.leaders)
-        return Matches(distance, starts, ends)
+        return BestMatches(distance, starts, ends)
 
-    def chances(self, distance: Floats) -> Doubles:
-        chances: Doubles = np.exp(-np.logaddexp(0, self.slope * distance.astype(float) - self.bias))
-        return chances
+    def probabilities(self, distance: Floats) -> Doubles:
+        return sigmoid(self.bias - self.slope * distance.astype(float))
 
 
 @dataclass
@@ -79,11 +85,11 @@ class Ranker:
 
     syllable_index: int
     word_share: float = WORD_SHARE
-    text: Weighing = field(
-        default_factory=lambda: Weighing({"detector": 0.7, "posteriors": -1.0, "word": 0.0, "syllable": 0.0}, 2.0)
+    text: Scorer = field(
+        default_factory=lambda: Scorer({"detector": 0.7, "posteriors": -1.0, "word": 0.0, "syllable": 0.0}, 2.0)
     )
-    spoken: Weighing = field(
-        default_factory=lambda: Weighing(
+    spoken: Scorer = field(
+        default_factory=lambda: Scorer(
             {"detector": 0.7, "posteriors": 0.0, "word": -1.0, "syllable": 0.0, "dtw": -4.0, "pace": -1.0}, 3.0
         )
     )
@@ -94,5 +100,5 @@ class Ranker:
     @classmethod
     def load(cls, folder: Path) -> Ranker:
         content = read_versioned(folder / RANKER_FILE, RANKER_FORMAT)
-        content |= {kind: Weighing(**content[kind]) for kind in ("text", "spoken")}
+        content |= {kind: Scorer(**content[kind]) for kind in ("text", "spoken")}
         return cls(**content)

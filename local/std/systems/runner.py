@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from local.std.matching.continuous_dp import Matches
+from local.std.matching.continuous_dp import BestMatches
 from local.std.matching.dnn_rescoring import Posteriors
 from local.std.matching.integration_and_hrc import integrate, rerank, rescore
 from local.std.systems.published import LEADERS, OWN_WEIGHT, RESCORED, TYPED, System, shares
@@ -20,24 +20,24 @@ def run_systems(
     versions: Mapping[str, Numbers],
     indexes: Mapping[str, StateIndex],
     posteriors: Posteriors,
-) -> dict[str, Matches]:
-    """One query's rankings, from each system that takes it. `versions` has its phones, as typed or as heard."""
+) -> dict[str, BestMatches]:
+    """One query's rankings, from each system that takes it. `versions` has its phones, as typed or as recognised."""
     collection = posteriors.collection
 
     @cache
-    def first_pass(index: str, phones: Numbers, edit_distance: bool) -> Matches:
+    def first_pass(index: str, phones: Numbers, edit_distance: bool) -> BestMatches:
         return indexes[index].match_phones(phones) if edit_distance else indexes[index].match_states(phones)
 
     @cache
-    def rescored(phones: Numbers, rows: bytes) -> Matches:
+    def rescored(phones: Numbers, rows: bytes) -> BestMatches:
         return posteriors.match_states(phones, np.frombuffer(rows, np.int64))
 
-    def search(system: System, phones: Numbers) -> Matches:
+    def search(system: System, phones: Numbers) -> BestMatches:
         found = integrate(
             [first_pass(name, phones, system.edit_distance) for name in system.indexes], shares(system.indexes)
         )
 
-        def match(rows: Ints) -> Matches:
+        def match(rows: Ints) -> BestMatches:
             ordered = np.sort(rows)
             return rescored(phones, ordered.tobytes()).take(np.searchsorted(ordered, rows))
 

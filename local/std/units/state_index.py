@@ -9,7 +9,7 @@ import numpy as np
 
 from local.search.index.confusion_network import CODE_BITS, CODE_MASK, MAX_SYMBOLS
 from local.search.index.store import Index
-from local.std.matching.continuous_dp import Matches, Sequences, edit_cdp, state_cdp
+from local.std.matching.continuous_dp import BestMatches, Sequences, edit_cdp, state_cdp
 from local.std.units.state_distances import StateModel
 from local.std.units.transcripts import Transcript
 from steps.acoustics.settings import FRAME_SECONDS
@@ -98,8 +98,8 @@ class StateIndex:
         arrays = StoredArrays(folder)
         return cls(model, *(Sequences(*(arrays[f"{level}.{name}"] for name in Sequences._fields)) for level in LEVELS))
 
-    def match_states(self, phones: Sequence[int]) -> Matches:
+    def match_states(self, phones: Sequence[int]) -> BestMatches:
         return state_cdp(self.model.query_distances(phones), self.states)
 
-    def match_phones(self, phones: Sequence[int]) -> Matches:
+    def match_phones(self, phones: Sequence[int]) -> BestMatches:
         return edit_cdp(np.array(phones, np.int64), self.phones)

@@ -4,11 +4,11 @@ import functools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from local.subwords.segmenters.folder import DICTIONARY, Segmenter, load_segmenter
+from local.subwords.segmenters.folder import DICTIONARY, load_segmenter
 from local.subwords.segmenters.phonetic import PhoneticSegmenter
 from local.subwords.segmenters.unigram import cheapest_covers, costs_of
-from local.subwords.words.letters import Segmentation, letters, mark
-from local.subwords.words.pronunciations import Sounds
+from local.subwords.words.letters import Segmentation, Segmenter, letters, mark
+from local.subwords.words.pronunciations import WordLexicon
 from steps.lang.symbols import read_lexicon
 from steps.lexicon.ipa import Phones
 from utils.datadir import read_optional_table, read_table
@@ -24,7 +24,7 @@ SEGMENTER = "segmenter"
 JOINT = "."
 
 
-def sounded_units(divided: Sequence[Phones]) -> Segmentation:
+def phonetic_units(divided: Sequence[Phones]) -> Segmentation:
     return mark([JOINT.join(unit) for unit in divided])
 
 
@@ -52,12 +52,12 @@ class Inventory:
         return load_segmenter(self.folder / SEGMENTER)
 
     @functools.cached_property
-    def _sounds(self) -> Sounds:
-        return Sounds(self.folder / DICTIONARY)
+    def _word_lexicon(self) -> WordLexicon:
+        return WordLexicon(self.folder / DICTIONARY)
 
     def phones(self, word: str) -> list[Phones]:
         """The word's own pronunciations."""
-        return self._sounds.pronounce(word)
+        return self._word_lexicon.pronounce(word)
 
     def split(self, token: str) -> Segmentation:
         """The units of a token of a decode: a whole word's morphs, or the token itself."""
@@ -85,7 +85,7 @@ class Inventory:
             return []
         if isinstance(segmenter := self._segmenter, PhoneticSegmenter):
             return [
-                self._complete([sounded_units(segmenter.divide(phones)) for phones in variants], variants, JOINT, n)
+                self._complete([phonetic_units(segmenter.divide(phones)) for phones in variants], variants, JOINT, n)
                 for variants in map(self.phones, words)
             ]
         return [

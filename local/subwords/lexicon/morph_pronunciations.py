@@ -4,11 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from local.subwords.lexicon.inventory import sounded_units
-from local.subwords.segmenters.folder import Segmenter
+from local.subwords.lexicon.inventory import phonetic_units
 from local.subwords.segmenters.phonetic import PhoneticSegmenter
-from local.subwords.words.letters import Segmentation, letters, mark, unmark
-from local.subwords.words.pronunciations import Reading, Sounds
+from local.subwords.words.letters import Segmentation, Segmenter, letters, mark, unmark
+from local.subwords.words.pronunciations import Alignment, WordLexicon
 from steps.lexicon.ipa import Phones
 from utils.words import CONTINUES
 
@@ -22,9 +21,9 @@ def _no_variants() -> Variants:
     return defaultdict(lambda: defaultdict(float))
 
 
-def join_silent(pieces: Sequence[str], reading: Reading) -> Segmentation:
+def join_silent(pieces: Sequence[str], alignment: Alignment) -> Segmentation:
     """A piece with no phones can't be in a lexicon, so it joins the piece before it, or at the start the next."""
-    if all(divided := reading.divide(pieces)):
+    if all(divided := alignment.divide(pieces)):
         return tuple(pieces)
     joined: list[str] = []
     has_sound = False
@@ -63,32 +62,34 @@ class UnitLexicon:
                     self.variants[unit].update({phones: count / total for phones, count in counts.items()})
 
 
-def _tally(variants: Variants, units: Segmentation, sounds: Sequence[Phones], weight: float) -> None:
-    for unit, phones in zip(units, sounds, strict=True):
+def _tally(variants: Variants, units: Segmentation, divided: Sequence[Phones], weight: float) -> None:
+    for unit, phones in zip(units, divided, strict=True):
         if phones:
             variants[unit][phones] += weight
 
 
-def collect_units(segmenter: Segmenter, sounds: Sounds, weights: Mapping[str, float]) -> UnitLexicon:
+def collect_units(segmenter: Segmenter, word_lexicon: WordLexicon, weights: Mapping[str, float]) -> UnitLexicon:
     words, result = list(weights), UnitLexicon()
     if isinstance(segmenter, PhoneticSegmenter):
         said: set[str] = set()
         for word in words:
-            for phones in (variants := sounds.pronounce(word)):
-                units = sounded_units(divided := segmenter.divide(phones))
+            for phones in (variants := word_lexicon.pronounce(word)):
+                units = phonetic_units(divided := segmenter.divide(phones))
                 result.table.setdefault(word, units)
                 _tally(result.variants, units, divided, weights[word] / len(variants))
                 said.update(phones)
         for phone in sorted(said):
             result.smallest[phone][phone,] = 1
     else:
-        for word, (pieces,), readings in zip(words, segmenter.segment(words), sounds.readings(words), strict=True):
-            pieces = join_silent(pieces, readings[0])
+        for word, (pieces,), alignments in zip(
+            words, segmenter.segment(words), word_lexicon.alignments(words), strict=True
+        ):
+            pieces = join_silent(pieces, alignments[0])
             units = result.table[word] = mark(pieces)
-            for reading in readings:
-                _tally(result.variants, units, reading.divide(pieces), weights[word] / len(readings))
-            atoms = join_silent(letters(word), readings[0])
-            _tally(result.smallest, mark(atoms), readings[0].divide(atoms), 1)
+            for alignment in alignments:
+                _tally(result.variants, units, alignment.divide(pieces), weights[word] / len(alignments))
+            atoms = join_silent(letters(word), alignments[0])
+            _tally(result.smallest, mark(atoms), alignments[0].divide(atoms), 1)
     result.add_smallest()
     return result
 

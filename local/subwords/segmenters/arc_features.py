@@ -44,7 +44,7 @@ def _bucket(count: int) -> int:
 @njit(cache=True)
 def cut_features(word: Array, position: int, keys: Array) -> int:
     """Fill `keys` with the features of a morph's starting here, and return their number."""
-    spelling, sounds = word[0], word[1]
+    spelling, classes = word[0], word[1]
     size = 0
     for left in range(min(_CONTEXT, position + 1) + 1):
         key = span_key(mix(1, left), spelling, position - left, position)
@@ -56,9 +56,9 @@ def cut_features(word: Array, position: int, keys: Array) -> int:
         keys[size] = span_key(mix(100, shift), spelling, position + shift, position + shift + 2)
         size += 1
     for index, (left, right, exact_left, exact_right) in enumerate(_PATTERNS):
-        key = span_key(mix(200, index), sounds, position - left, position - exact_left)
+        key = span_key(mix(200, index), classes, position - left, position - exact_left)
         key = span_key(mix(key, 0), spelling, position - exact_left, position + exact_right)
-        keys[size] = span_key(key, sounds, position + exact_right, position + right)
+        keys[size] = span_key(key, classes, position + exact_right, position + right)
         size += 1
     return size
 
@@ -66,19 +66,19 @@ def cut_features(word: Array, position: int, keys: Array) -> int:
 @njit(cache=True)
 def morph_features(word: Array, start: int, end: int, morphs: Array, counts: Array, keys: Array) -> int:
     """The same for a morph. `morphs` are the known morphs' sorted keys, and `counts` their uses in each role."""
-    spelling, sounds = word[0], word[1]
+    spelling, classes = word[0], word[1]
     morph = span_key(0, spelling, start, end)
     known = min(np.searchsorted(morphs, morph), len(morphs) - 1)
     total = counts[known].sum() if morphs[known] == morph else 0
     place = (start == 0) + 2 * (end == len(spelling))
     keys[0] = mix(mix(mix(300, place), end - start), _bucket(total))
-    keys[1] = span_key(mix(400, min(total, 1)), sounds, start, end)
+    keys[1] = span_key(mix(400, min(total, 1)), classes, start, end)
     keys[2] = span_key(mix(500, min(total, 1)), spelling, max(start, end - 2), end)
     keys[3] = span_key(mix(600, min(total, 1)), spelling, start, min(end, start + 2))
     # Stems often differ only in their vowels.
     skeleton = 700
     for index in range(start, end):
-        skeleton = mix(skeleton, spelling[index] if sounds[index] == 1 else 0)
+        skeleton = mix(skeleton, spelling[index] if classes[index] == 1 else 0)
     keys[4] = skeleton
     size = 5 if end - start < 8 else 4
     if total:

@@ -1,9 +1,8 @@
-"""The one interface of all segmenters, and the folder that holds one."""
+"""The folder that holds a segmenter of any method."""
 
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
@@ -13,8 +12,8 @@ lazy from local.subwords.segmenters.phonetic import PhoneticSegmenter
 lazy from local.subwords.segmenters.supervised import SupervisedSegmenter
 lazy from local.subwords.segmenters.unigram import UnigramSegmenter
 lazy from local.subwords.segmenters.unsupervised import RandomSegmenter
-lazy from local.subwords.words.letters import Segmentation
-lazy from local.subwords.words.pronunciations import Sounds
+lazy from local.subwords.words.letters import Segmenter
+lazy from local.subwords.words.pronunciations import WordLexicon
 lazy from local.subwords.words.wordlists import Analyses
 
 Method = Literal["phone", "syllable", "random", "morfessor", "sentencepiece", "classifier", "ranker"]
@@ -24,11 +23,6 @@ SEGMENTER_FILE = "segmenter.json"
 SEGMENTER_FORMAT = 1
 # The word inventory inside a segmenter's or a unit inventory's folder.
 DICTIONARY = "dict"
-
-
-class Segmenter(Protocol):
-    def segment(self, words: Sequence[str], n: int = 1) -> list[list[Segmentation]]:
-        """For each normalised word, from 1 to n ways to cut it, best first. The pieces of each spell the word."""
 
 
 def write_settings(folder: Path, method: Method, lang: str, **settings: object) -> None:
@@ -56,10 +50,10 @@ def load_segmenter(folder: Path, candidates: Analyses | None = None) -> Segmente
     settings = read_settings(folder)
     method = settings["method"]
     if method in SUPERVISED:
-        sounds = Sounds(folder / DICTIONARY) if settings["phonetic"] else None
-        return SupervisedSegmenter.load(folder, method == "ranker", sounds, candidates or {})
+        word_lexicon = WordLexicon(folder / DICTIONARY) if settings["phonetic"] else None
+        return SupervisedSegmenter.load(folder, method == "ranker", word_lexicon, candidates or {})
     if candidates:
         raise UserError(f"{folder} holds a {method} segmenter, and only a classifier or a ranker takes candidates")
     if method in PHONETIC:
-        return PhoneticSegmenter.load(folder, method, Sounds(folder / DICTIONARY))
+        return PhoneticSegmenter.load(folder, method, WordLexicon(folder / DICTIONARY))
     return RandomSegmenter(settings["probability"]) if method == "random" else UnigramSegmenter.load(folder)

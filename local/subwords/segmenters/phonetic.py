@@ -7,13 +7,13 @@ from pathlib import Path
 
 from local.subwords.segmenters.syllables import Syllabifier
 from local.subwords.words.letters import Segmentation
-from local.subwords.words.pronunciations import Sounds
+from local.subwords.words.pronunciations import WordLexicon
 from steps.lexicon.ipa import Phones
 
 
 @dataclass
 class PhoneticSegmenter:
-    sounds: Sounds
+    word_lexicon: WordLexicon
     syllabifier: Syllabifier | None
 
     def _starts(self, phones: Phones) -> Sequence[int]:
@@ -25,10 +25,11 @@ class PhoneticSegmenter:
     def segment(self, words: Sequence[str], n: int = 1) -> list[list[Segmentation]]:
         """The spelling, cut before each letter in which a unit begins. A word with no pronunciation stays whole."""
         return [
-            list(dict.fromkeys(reading.spell(self._starts(reading.phones)) for reading in readings))[:n] or [(word,)]
-            for word, readings in zip(words, self.sounds.readings(words), strict=True)
+            list(dict.fromkeys(alignment.spell(self._starts(alignment.phones)) for alignment in alignments))[:n]
+            or [(word,)]
+            for word, alignments in zip(words, self.word_lexicon.alignments(words), strict=True)
         ]
 
     @classmethod
-    def load(cls, folder: Path, method: str, sounds: Sounds) -> PhoneticSegmenter:
-        return cls(sounds, Syllabifier.load(folder) if method == "syllable" else None)
+    def load(cls, folder: Path, method: str, word_lexicon: WordLexicon) -> PhoneticSegmenter:
+        return cls(word_lexicon, Syllabifier.load(folder) if method == "syllable" else None)

@@ -1,4 +1,4 @@
-"""The lattice of a word's readings as `prefix* stem suffix*`, trained and searched as a semi-Markov CRF.
+"""The lattice of a word's analyses as `prefix* stem suffix*`, trained and searched as a semi-Markov CRF.
 
 An arc is indexed by its start, its length - 1 and its role. There are two states: before the stem and after it.
 """
@@ -121,7 +121,7 @@ def best_cuts(word: Array, morphs: Array, counts: Array, weights: Array, allowed
     scores = _weigh(word, morphs, counts, weights, 0.0)[0]
     size, longest = len(scores), scores.shape[1] - 1
     beta = _backward(scores)
-    # For the paths that end at each offset: their promise, their score in each state, and the path before.
+    # For the paths that end at each offset: their estimate, their score in each state, and the path before.
     paths = np.full((size + 1, n, 3), IMPOSSIBLE)
     previous = np.zeros((size + 1, n, 2), np.int64)
     paths[0, 0, :2] = 0
@@ -131,10 +131,10 @@ def best_cuts(word: Array, morphs: Array, counts: Array, weights: Array, allowed
             for rank in range(n):
                 before = paths[start, rank, 1] + arc[PREFIX]
                 after = _add(paths[start, rank, 1] + arc[STEM], paths[start, rank, 2] + arc[SUFFIX])
-                promise = _add(before + beta[end, 0], after + beta[end, 1]) - beta[0, 0]
+                estimate = _add(before + beta[end, 0], after + beta[end, 1]) - beta[0, 0]
                 worst = np.argmin(paths[end, :, 0])
-                if promise > max(paths[end, worst, 0], IMPOSSIBLE / 2):
-                    paths[end, worst, 0], paths[end, worst, 1], paths[end, worst, 2] = promise, before, after
+                if estimate > max(paths[end, worst, 0], IMPOSSIBLE / 2):
+                    paths[end, worst, 0], paths[end, worst, 1], paths[end, worst, 2] = estimate, before, after
                     previous[end, worst, 0], previous[end, worst, 1] = start, rank
     flags = np.zeros((n, size + 1), np.bool_)
     for index in range(n):

@@ -15,7 +15,7 @@ from sklearn.feature_extraction import FeatureHasher
 
 from local.subwords.segmenters.generator import Candidates, Generator, train_generator
 from local.subwords.words.letters import Segmentation, letters
-from local.subwords.words.pronunciations import Sounds
+from local.subwords.words.pronunciations import WordLexicon
 from local.subwords.words.reuse import reused
 from local.subwords.words.wordlists import Analyses, read_analyses, write_analyses
 from utils.arrays import Array
@@ -30,22 +30,22 @@ _WEIGHTS, _OUTSIDE = "filter.safetensors", "candidates.txt"
 _HASHER = FeatureHasher(2**20, input_type="string")
 
 
-def _features(pieces: Segmentation, sounds: Sequence[Sequence[str]] | None) -> Iterator[str]:
+def _features(pieces: Segmentation, phones: Sequence[Sequence[str]] | None) -> Iterator[str]:
     yield f"count {len(pieces)}"
     yield from (f"length {len(letters(morph))}" for morph in pieces)
-    views = {"morph": pieces} if sounds is None else {"morph": pieces, "phones": tuple(map(".".join, sounds))}
+    views = {"morph": pieces} if phones is None else {"morph": pieces, "phones": tuple(map(".".join, phones))}
     for view, names in views.items():
         yield from (f"{view} {name}" for name in names)
         yield from (f"{view} {left} {right}" for left, right in pairwise(["<", *names, ">"]))
 
 
-def _design(candidates: Sequence[Candidates], sounds: Sounds | None) -> sparse.csr_matrix:
+def _design(candidates: Sequence[Candidates], word_lexicon: WordLexicon | None) -> sparse.csr_matrix:
     """A row for each candidate: the generator's log probability, a constant, and then the hashed features."""
     words = ["".join(next(iter(options))) for options in candidates]
-    readings = sounds.readings(words) if sounds else [[] for _ in words]
+    alignments = word_lexicon.alignments(words) if word_lexicon else [[] for _ in words]
     rows = (
         _features(pieces, variants[0].divide(pieces) if variants else None)
-        for options, variants in zip(candidates, readings, strict=True)
+        for options, variants in zip(candidates, alignments, strict=True)
         for pieces in options
     )
     dense = np.array([(score, 1.0) for options in candidates for score in options.values()])
@@ -63,7 +63,7 @@ class SupervisedSegmenter:
     generator: Generator
     weights: Array
     is_ranker: bool
-    sounds: Sounds | None
+    word_lexicon: WordLexicon | None
     outside: Analyses
 
     def segment(self, words: Sequence[str], n: int = 1) -> list[list[Segmentation]]:
@@ -74,7 +74,7 @@ class SupervisedSegmenter:
     def _segment_batch(self, words: Sequence[str], n: int) -> list[list[Segmentation]]:
         candidates = [_candidates(word, self.generator, self.outside) for word in words]
         choices = [options for options in candidates if len(options) > 1]
-        scores = iter((_design(choices, self.sounds) @ self.weights).tolist() if choices else ())
+        scores = iter((_design(choices, self.word_lexicon) @ self.weights).tolist() if choices else ())
         results = []
         for options in candidates:
             score_of = {pieces: next(scores) if len(options) > 1 else 0.0 for pieces in options}
@@ -92,12 +92,14 @@ class SupervisedSegmenter:
             write_analyses(folder / _OUTSIDE, self.outside)
 
     @classmethod
-    def load(cls, folder: Path, is_ranker: bool, sounds: Sounds | None, outside: Analyses) -> SupervisedSegmenter:
+    def load(
+        cls, folder: Path, is_ranker: bool, word_lexicon: WordLexicon | None, outside: Analyses
+    ) -> SupervisedSegmenter:
         stored = load_file(folder / _WEIGHTS)
         weights = np.zeros(2 + _HASHER.n_features)
         weights[stored["columns"]] = stored["weights"]
         known = read_analyses(folder / _OUTSIDE) if (folder / _OUTSIDE).exists() else {}
-        return cls(Generator.load(folder), weights, is_ranker, sounds, known | outside)
+        return cls(Generator.load(folder), weights, is_ranker, word_lexicon, known | outside)
 
 
 def cross_validated_candidates(gold: Analyses, outside: Analyses) -> dict[str, Candidates]:
@@ -141,23 +143,27 @@ def fit_filter(design: sparse.csr_matrix, is_right: Array, sizes: Array, is_rank
     return weights
 
 
-def train_filter(candidates: dict[str, Candidates], gold: Analyses, is_ranker: bool, sounds: Sounds | None) -> Array:
+def train_filter(
+    candidates: dict[str, Candidates], gold: Analyses, is_ranker: bool, word_lexicon: WordLexicon | None
+) -> Array:
     reachable = [word for word in candidates if any(pieces in candidates[word] for pieces in gold[word])]
     say(f"the candidates hold a gold segmentation for {len(reachable) / len(gold):.1%} of held-out words")
     words = reachable if is_ranker else list(candidates)
     if not words:
         return np.eye(1, 2 + _HASHER.n_features).ravel()
     is_right = np.array([pieces in gold[word] for word in words for pieces in candidates[word]])
-    design = _design([candidates[word] for word in words], sounds)
+    design = _design([candidates[word] for word in words], word_lexicon)
     return fit_filter(design, is_right, np.array([len(candidates[word]) for word in words]), is_ranker)
 
 
-def train_supervised(gold: Analyses, outside: Analyses, is_ranker: bool, sounds: Sounds | None) -> SupervisedSegmenter:
+def train_supervised(
+    gold: Analyses, outside: Analyses, is_ranker: bool, word_lexicon: WordLexicon | None
+) -> SupervisedSegmenter:
     def propose() -> tuple[dict[str, Candidates], Generator]:
         """Most of the work, and the same for every kind of filter."""
         generator = train_generator([pieces for word in sorted(gold) for pieces in gold[word]])
         return cross_validated_candidates(gold, outside), generator
 
     candidates, generator = reused(propose, "candidates", repr(gold), repr(outside))
-    weights = train_filter(candidates, gold, is_ranker, sounds)
-    return SupervisedSegmenter(generator, weights, is_ranker, sounds, outside)
+    weights = train_filter(candidates, gold, is_ranker, word_lexicon)
+    return SupervisedSegmenter(generator, weights, is_ranker, word_lexicon, outside)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
+from typing import Protocol
 
 import regex
 
@@ -12,6 +13,11 @@ Segmentation = tuple[str, ...]
 # A grapheme cluster, which holds an Indic conjunct together, with the few spacing marks that Unicode leaves out of it.
 _LETTER = regex.compile(r"\X(?:(?=\p{M})\X)*")
 _FIRST_MARK = "\u0300"
+
+
+class Segmenter(Protocol):
+    def segment(self, words: Sequence[str], n: int = 1) -> list[list[Segmentation]]:
+        """For each normalised word, from 1 to n ways to cut it, best first. The pieces of each spell the word."""
 
 
 def letters(word: str) -> list[str]:

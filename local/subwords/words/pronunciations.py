@@ -16,7 +16,7 @@ from utils.stamps import fingerprint_file
 lazy from steps.lexicon.alignment import LetterAligner
 
 
-class Reading(NamedTuple):
+class Alignment(NamedTuple):
     """One pronunciation. `before` has, for each character offset, the number of phones that come before it."""
 
     word: str
@@ -40,7 +40,7 @@ class Reading(NamedTuple):
         return cut(self.word, (edges[letter] for letter in holders if made[letter]))
 
 
-class Sounds:
+class WordLexicon:
     """A word inventory, which also serves the words that it lacks."""
 
     def __init__(self, folder: Path) -> None:
@@ -54,15 +54,15 @@ class Sounds:
     def pronounce(self, word: str) -> list[Phones]:
         return self.lexicon.get(word) or self._pronouncer.pronounce(word)
 
-    def _start_aligning(self) -> tuple[LetterAligner, dict[str, list[Reading]]]:
+    def _start_aligning(self) -> tuple[LetterAligner, dict[str, list[Alignment]]]:
         return LetterAligner.train([(word, variants[0]) for word, variants in self.lexicon.items()]), {}
 
-    def readings(self, words: Sequence[str]) -> list[list[Reading]]:
-        aligner, known = reused(self._start_aligning, "readings", self._content)
+    def alignments(self, words: Sequence[str]) -> list[list[Alignment]]:
+        aligner, known = reused(self._start_aligning, "alignments", self._content)
         variants = {word: self.pronounce(word) for word in words if word not in known}
         aligned = iter(aligner.offsets([(word, phones) for word, options in variants.items() for phones in options]))
         for word, options in variants.items():
-            known[word] = [Reading(word, phones, next(aligned)) for phones in options]
+            known[word] = [Alignment(word, phones, next(aligned)) for phones in options]
         return [known[word] for word in words]
 
     def marked_syllables(self) -> dict[str, list[int]]:

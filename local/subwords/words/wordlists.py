@@ -7,8 +7,7 @@ from itertools import islice, product
 from pathlib import Path
 from statistics import fmean
 
-from local.subwords.segmenters.folder import Segmenter
-from local.subwords.words.letters import Segmentation, cut, letters, offsets
+from local.subwords.words.letters import Segmentation, Segmenter, cut, letters, offsets
 from local.subwords.words.reuse import reused
 from steps.lm.sources.word_list import counted_word, read_word_list
 from utils.errors import UserError

@@ -37,12 +37,12 @@ DROPOUT = 0.25
 CHECKS, PATIENCE = 8, 3
 
 
-def sample_sentences(source: Source, most: int, chance: random.Random) -> list[str]:
+def sample_sentences(source: Source, most: int, rng: random.Random) -> list[str]:
     """A word list gives sentences of independent words, drawn by their counts."""
     if source.kind != "counts":
         return list(islice(source.sentences(), 0, None, math.ceil(source.sentence_count / most)))
     counts = source.counts()
-    drawn = chance.choices(list(counts), list(counts.values()), k=min(len(counts), most * WORDS_PER_SENTENCE))
+    drawn = rng.choices(list(counts), list(counts.values()), k=min(len(counts), most * WORDS_PER_SENTENCE))
     return [" ".join(drawn[start : start + WORDS_PER_SENTENCE]) for start in range(0, len(drawn), WORDS_PER_SENTENCE)]
 
 
@@ -64,7 +64,7 @@ def perplexity(probabilities: Doubles) -> float:
     return float(np.exp(-np.log(probabilities).mean()))
 
 
-def even_batches(pool: Callable[[], list[list[int]]], chance: random.Random) -> Iterator[list[list[int]]]:
+def even_batches(pool: Callable[[], list[list[int]]], rng: random.Random) -> Iterator[list[list[int]]]:
     """Rows of like length go together, so that little of a batch is padding."""
     while True:
         batches: list[list[list[int]]] = [[]]
@@ -72,15 +72,15 @@ def even_batches(pool: Callable[[], list[list[int]]], chance: random.Random) -> 
             if len(row) * (len(batches[-1]) + 1) > BATCH_PIECES:
                 batches.append([])
             batches[-1].append(row)
-        yield from chance.sample(batches, len(batches))
+        yield from rng.sample(batches, len(batches))
 
 
 def train_phase(
-    network: Network, batches: Iterator[list[list[int]]], judge: Callable[[], float], updates: int, rate: float
+    network: Network, batches: Iterator[list[list[int]]], dev_perplexity: Callable[[], float], updates: int, rate: float
 ) -> None:
-    """Leaves the network at its best by `judge`."""
+    """Leaves the network at its best by `dev_perplexity`."""
     optimiser = torch.optim.AdamW(network.parameters(), rate, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
-    best, best_weights, misses = judge(), copy.deepcopy(network.state_dict()), 0
+    best, best_weights, misses = dev_perplexity(), copy.deepcopy(network.state_dict()), 0
     progress = Progress("training", updates)
     for update in range(1, updates + 1):
         optimiser.param_groups[0]["lr"] = rate * min(1.0, 2 * (1 - (update - 1) / updates))
@@ -92,7 +92,7 @@ def train_phase(
         optimiser.step()
         progress.update(update)
         if (updates - update) % math.ceil(updates / CHECKS) == 0:
-            score = judge()
+            score = dev_perplexity()
             say(f"update {update}: dev perplexity {score:.1f}")
             misses += 1
             if score < best:
@@ -103,14 +103,14 @@ def train_phase(
 
 
 def train(lm: Path, dev: Path, out: Path, *, pieces: int, width: int, layers: int, updates: int, device: str) -> None:
-    chance = random.Random(0)
+    rng = random.Random(0)
     torch.manual_seed(0)
     ngram = LanguageModel.load(lm)
-    texts = [sample_sentences(source, updates * SENTENCES_PER_UPDATE, chance) for source in ngram.sources()]
+    texts = [sample_sentences(source, updates * SENTENCES_PER_UPDATE, rng) for source in ngram.sources()]
     sizes = [float(len(text)) for text in texts]
 
     def draw(weights: list[float], count: int) -> list[str]:
-        return [chance.choice(text) for text in chance.choices(texts, weights, k=count)]
+        return [rng.choice(text) for text in rng.choices(texts, weights, k=count)]
 
     spelling = learn_pieces(draw(sizes, PIECE_SENTENCES), pieces, out)
     network = Network(spelling.size, width, layers, DROPOUT).to(device)
@@ -128,7 +128,7 @@ def train(lm: Path, dev: Path, out: Path, *, pieces: int, width: int, layers: in
         def rows() -> list[list[int]]:
             return [spelling.of_sentence(sentence)[:MAX_PIECES] for sentence in draw(weights, POOL_SENTENCES)]
 
-        train_phase(network, even_batches(rows, chance), lambda: perplexity(neural_probabilities()), count, rate)
+        train_phase(network, even_batches(rows, rng), lambda: perplexity(neural_probabilities()), count, rate)
 
     adapting = int(updates * ADAPTATION_SHARE)
     run_phase(sizes, updates - adapting, LEARNING_RATE)
@@ -138,7 +138,7 @@ def train(lm: Path, dev: Path, out: Path, *, pieces: int, width: int, layers: in
     weights = fit_weights(both)
     perplexities = map(perplexity, (*both, weights @ both))
     typical = [sentence.split() for sentence in draw(list(ngram.weights.values()), PRIOR_CONTEXTS)]
-    contexts = [" ".join(sentence[: chance.randint(0, len(sentence))]) for sentence in typical]
+    contexts = [" ".join(sentence[: rng.randint(0, len(sentence))]) for sentence in typical]
     Description(str(lm), contexts, float(weights[1]), *perplexities).save(out)
 
 

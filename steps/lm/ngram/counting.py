@@ -21,15 +21,15 @@ END, OCCURRENCES, COUNT, HISTORY_TOTAL = range(4)
 
 @dataclass
 class Counts:
-    """The lists start at the bigrams. `spectra` are of all n-grams, also of those below their cutoff."""
+    """The lists start at the bigrams. `counts_of_counts` are of all n-grams, also of those below their cutoff."""
 
     unigrams: Ints
     tables: list[Ints]
-    spectra: list[Ints]
+    counts_of_counts: list[Ints]
     cutoffs: list[int]
 
 
-def spectrum(counts: Ints) -> Ints:
+def count_of_counts(counts: Ints) -> Ints:
     """How many of the counts are 1, 2, 3 and 4."""
     return np.bincount(counts.clip(max=5), minlength=6)[1:5]
 
@@ -46,7 +46,7 @@ def count_ngrams(tokens: Ints, size: int, order: int, limit: int) -> Counts:
     unigrams[BOS] = 0
 
     cutoffs = [1] * (order - 1)
-    spectra = [np.zeros(4, np.int64) for _ in cutoffs]
+    counts_of_counts = [np.zeros(4, np.int64) for _ in cutoffs]
     kept = [[np.empty((4, 0), np.int64)] for _ in cutoffs]
     parts = np.unique(part_of_word) if order > 1 else part_of_word[:0]
     progress = Progress("counting n-grams", len(parts))
@@ -55,7 +55,7 @@ def count_ngrams(tokens: Ints, size: int, order: int, limit: int) -> Counts:
         for depth, table in enumerate(_count_part(tokens, ends, size, order)):
             if depth == 0:
                 unigrams -= sums(tokens[table[END]].astype(np.int64), table[OCCURRENCES] - 1, size).astype(np.int64)
-            spectra[depth] += spectrum(table[COUNT])
+            counts_of_counts[depth] += count_of_counts(table[COUNT])
             kept[depth].append(table[:, table[OCCURRENCES] >= cutoffs[depth]])
         while sum(table.shape[1] for tables in kept for table in tables) > limit:
             # Cutoffs never fall with the order, so an n-gram's prefix and suffix stay with it.
@@ -63,7 +63,7 @@ def count_ngrams(tokens: Ints, size: int, order: int, limit: int) -> Counts:
             cutoffs[depth] += 1 + cutoffs[depth] // 8
             kept[depth] = [table[:, table[OCCURRENCES] >= cutoffs[depth]] for table in kept[depth]]
         progress.update(done)
-    return Counts(unigrams, [np.concatenate(tables, axis=1) for tables in kept], spectra, cutoffs)
+    return Counts(unigrams, [np.concatenate(tables, axis=1) for tables in kept], counts_of_counts, cutoffs)
 
 
 def _count_part(tokens: Ints, ends: Ints, size: int, order: int) -> Iterator[Ints]:

@@ -74,10 +74,10 @@ def fuzzy_posterior(bins, pattern, confusions):
     """The pattern's last phone is in the last bin. A phone may be unheard, but not two in a row."""
 
     def said(b, phone):
-        return sum(posterior * confusions.said[symbol, phone] for symbol, posterior in bins[b].items())
+        return sum(posterior * confusions.substitution[symbol, phone] for symbol, posterior in bins[b].items())
 
     def ending(b, k):
-        heard = before(b, k) + (before(b, k - 1) * confusions.unheard[pattern[k - 2]] if k > 1 else 0)
+        heard = before(b, k) + (before(b, k - 1) * confusions.deletion[pattern[k - 2]] if k > 1 else 0)
         return said(b, pattern[k - 1]) * heard
 
     def before(b, k):

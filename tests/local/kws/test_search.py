@@ -8,14 +8,13 @@ import pytest
 
 from local.kws.classifier.candidates import Archive
 from local.kws.classifier.detector import decide
-from local.kws.classifier.fit import phone_confusions
 from local.kws.detect import detect
 from local.kws.evaluate import evaluate
 from local.kws.extend import extend
 from local.kws.index import index
 from local.kws.prepare import prepare
 from local.kws.search import search
-from local.kws.train import train
+from local.kws.train import phone_confusions, train
 from local.search.hits import THRESHOLD, read_hits
 from local.search.index.build import build_index
 from local.search.index.store import Index
@@ -105,7 +104,7 @@ def test_confusions_are_learnt_as_well_from_pieces_of_utterances(toy, monkeypatc
     monkeypatch.setattr("local.kws.matching.phone_confusions.WORDS_PER_PIECE", 2)
     (pieces,) = phone_confusions(archive, words, load_pronouncer(toy.speech.lexicon))
     assert pieces.prior == pytest.approx(whole.prior)
-    assert pieces.said == pytest.approx(whole.said, abs=0.05)
+    assert pieces.substitution == pytest.approx(whole.substitution, abs=0.05)
 
 
 def test_a_querys_hits_do_not_depend_on_the_other_queries(toy, detector, tmp_path):

@@ -13,8 +13,8 @@ from local.search.frame_store import FrameWriter
 from local.search.index.store import Index, Shard
 from local.std.matching.collection import Collection
 from local.std.matching.dnn_rescoring import Posteriors
-from local.std.matching.dtw import LEAST_SIMILARITY, cosine_vectors, subsequence_dtw
-from local.std.spoken.isolated_word import FILLER_COST, Candidates
+from local.std.matching.dtw import LEAST_SIMILARITY, subsequence_dtw
+from local.std.spoken.isolated_word import FILLER_COST, IsolatedWords
 from utils.arrays import StoredArrays, save_arrays
 from utils.datadir import write_table
 
@@ -108,11 +108,6 @@ def test_dtw_of_any_vectors_equals_a_plain_search(length, sizes, seed):
         assert found.distance[row] == pytest.approx(expected, abs=1e-3)
 
 
-def test_features_are_compared_by_their_direction_alone():
-    vectors = cosine_vectors(np.array([[3, 4], [30, 40], [-3, -4], [4, -3], [0, 0]], np.float32))
-    assert vectors @ vectors[0] == pytest.approx([1, 1, 0, 0.5, 0.5], abs=1e-6)
-
-
 def plain_fit(word, outputs):
     scores = outputs - outputs.max(axis=1, keepdims=True)
     filler, best = np.maximum(scores[:, PDFS[:, 0].ravel()].max(axis=1), -FILLER_COST), -np.inf
@@ -130,6 +125,6 @@ def test_a_pronunciations_fit_is_that_of_its_best_alignment(listed, frames, is_s
     outputs = 4 * np.random.default_rng(seed).normal(size=(frames, PDFS.size)).astype(np.float32)
     listed = sorted(listed) if is_sorted else listed
     expected = np.array([plain_fit(word, outputs) for word in listed])
-    assert Candidates.of(listed).fit(outputs, PDFS) == pytest.approx(expected, abs=1e-3)
+    assert IsolatedWords.of(listed).fit(outputs, PDFS) == pytest.approx(expected, abs=1e-3)
     near = expected > expected.max() - 3
-    assert Candidates.of(listed).fit(outputs, PDFS, beam=3.01)[near] == pytest.approx(expected[near], abs=1e-3)
+    assert IsolatedWords.of(listed).fit(outputs, PDFS, beam=3.01)[near] == pytest.approx(expected[near], abs=1e-3)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
-from local.std.matching.continuous_dp import Matches
+from local.std.matching.continuous_dp import BestMatches
 from local.std.matching.integration_and_hrc import integrate, nearest, rerank, rescore
 from local.std.scoring.measures import RECALLS, Judged, maximum_f, precision_curve
 from local.std.scoring.query_table import Concordance
@@ -12,7 +12,7 @@ from local.std.systems.published import shares
 
 
 def ranking(*distances):
-    return Matches(np.array(distances, np.float32), np.arange(len(distances)), np.arange(len(distances)) + 1)
+    return BestMatches(np.array(distances, np.float32), np.arange(len(distances)), np.arange(len(distances)) + 1)
 
 
 def test_ties_keep_their_order_and_what_has_no_match_is_left_out():

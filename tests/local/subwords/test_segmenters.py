@@ -5,8 +5,7 @@ from statistics import fmean
 
 import pytest
 
-from local.subwords.score import score
-from local.subwords.segmenters.accuracy import measure
+from local.subwords.score import measure, score
 from local.subwords.segmenters.folder import load_segmenter
 from local.subwords.train import train_segmenter
 from utils.errors import UserError

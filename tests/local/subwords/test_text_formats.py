@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from local.subwords.segmenters.accuracy import common_morphs, measure
+from local.subwords.score import common_morphs, measure
 from local.subwords.segmenters.syllables import learn_syllables
 from local.subwords.words.letters import cut, letters
 from local.subwords.words.vowels import guess_vowels

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from steps.lexicon.accuracy import measure, train_g2p
 from steps.lexicon.alignment import MAX_RUN, LetterAligner
-from steps.lexicon.g2p import END, G2P
+from steps.lexicon.g2p import G2P
 from steps.lexicon.ipa import SOUNDS, compact
 from steps.lexicon.phone_error import phone_error
 from steps.lexicon.phone_set import PhoneSet
+from steps.lm.ngram.model import EOS
 
 RULES = {"sh": "S", "c(?=[ei])": "s", "c": "k", "x": "k s", "e$": "", "aa": "A"}
 
@@ -84,7 +85,7 @@ def test_g2p_probabilities_sum_to_one(g2p):
 
     for context in range(0, len(nodes), 97):
         assert sum(probability(context, token) for token in range(g2p.tokens)) == pytest.approx(1)
-        assert probability(context, END) > 0
+        assert probability(context, EOS) > 0
 
 
 @pytest.mark.parametrize(
