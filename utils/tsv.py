@@ -43,7 +43,7 @@ def read_rows(path: Path, *, escaped: bool = True) -> Iterator[tuple[int, list[s
             with suppress(csv.Error):
                 cells = next(csv.reader([line], delimiter="\t", strict=True))
         if escaped and "'" in line:
-            cells = list(map(unescaped, cells))
+            cells = list(map(_unescaped, cells))
         yield number, cells
 
 
@@ -64,7 +64,7 @@ def table_version(path: Path, kind: str, newest: int) -> int | None:
     return int(found)
 
 
-def unescaped(cell: str) -> str:
+def _unescaped(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 

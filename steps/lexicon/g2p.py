@@ -89,7 +89,8 @@ def _estimate(text: Ints, tokens: int) -> tuple[Ints, Ints, Doubles, Doubles]:
     """A Kneser-Ney model, in the arrays of G2P."""
     counts, uniform = count_ngrams(text, tokens, ORDER, limit=ORDER * len(text)), np.full(tokens, 1 / tokens)
     model = kneser_ney([""] * tokens, text, counts, uniform, lambda _: DISCOUNTS)
-    keys, shorter, first_node = [np.arange(-1, tokens)], [np.zeros(tokens + 1, np.int64)], 1
+    keys, shorter = list[Ints]([np.arange(-1, tokens)]), list[Ints]([np.zeros(tokens + 1, np.int64)])
+    first_node = 1
     for depth, _, suffixes in model.links():
         keys.append(first_node * tokens + model.levels[depth].keys)
         shorter.append(first_node + suffixes)

@@ -25,8 +25,8 @@ from local.search.hits import Hit
 from local.search.index.store import Index, gap_frames
 from steps.lexicon.pronouncer import Pronouncer
 from utils.arrays import Doubles, Ints
+from utils.errors import UserError
 from utils.launch.machine import core_count
-from utils.model import UserError
 
 QUERIES_PER_PASS = 64
 SLACK_SECONDS = 0.09

@@ -28,7 +28,8 @@ def integrate(rankings: Sequence[BestMatches], weights: Sequence[float]) -> Best
     worst = distances.max(axis=1, initial=0, where=has_match, keepdims=True)
     mean = np.where(has_match.any(axis=0), shares @ np.where(has_match, distances, worst), np.float32(np.inf))
     closest = distances.argmin(axis=0)
-    return BestMatches(mean, *(np.choose(closest, [ranking[column] for ranking in rankings]) for column in (1, 2)))
+    _, starts, ends = zip(*rankings, strict=True)
+    return BestMatches(mean, np.choose(closest, starts), np.choose(closest, ends))
 
 
 def rescore(ranking: BestMatches, count: int, match: Callable[[Ints], BestMatches]) -> BestMatches:

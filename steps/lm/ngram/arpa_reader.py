@@ -13,6 +13,7 @@ import numpy as np
 
 from steps.lm.ngram.model import BOS, EOS, SPECIAL_WORDS, UNK, Level, NgramModel
 from steps.lm.sources.folder import RESERVED_WORDS
+from utils.arrays import Ints
 from utils.errors import UserError
 from utils.files import MAX_LINE_CHARACTERS
 
@@ -37,7 +38,7 @@ def read_arpa(path: Path) -> NgramModel:
     for depth in range(len(rows) - 1, 1, -1):
         rows[depth - 1] = np.concatenate([rows[depth - 1], rows[depth][:, :-1], rows[depth][:, 1:]])
     model = NgramModel(words, [])
-    suffixes = np.empty(0, np.int64)
+    suffixes: Ints = np.empty(0, np.int64)
     for depth, (table, listed) in enumerate(zip(rows, scores, strict=True)):
         if not len(table):
             break

@@ -46,8 +46,8 @@ def count_ngrams(tokens: Ints, size: int, order: int, limit: int) -> Counts:
     unigrams[BOS] = 0
 
     cutoffs = [1] * (order - 1)
-    counts_of_counts = [np.zeros(4, np.int64) for _ in cutoffs]
-    kept = [[np.empty((4, 0), np.int64)] for _ in cutoffs]
+    counts_of_counts: list[Ints] = [np.zeros(4, np.int64) for _ in cutoffs]
+    kept: list[list[Ints]] = [[np.empty((4, 0), np.int64)] for _ in cutoffs]
     parts = np.unique(part_of_word) if order > 1 else part_of_word[:0]
     progress = Progress("counting n-grams", len(parts))
     for done, part in enumerate(parts, 1):

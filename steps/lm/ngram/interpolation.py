@@ -32,7 +32,7 @@ def interpolate(models: Sequence[NgramModel], weights: Doubles) -> NgramModel:
     probs = [model.levels[0].prob for model in models]
     places: list[Ints] = [model.levels[0].keys for model in models]
     mixed = NgramModel.of_unigrams(words, weights @ np.array(probs))
-    suffixes = np.empty(0, np.int64)
+    suffixes: Ints = np.empty(0, np.int64)
     for depth in range(1, max(len(model.levels) for model in models)):
         own_keys = {}
         for index, model in enumerate(models):

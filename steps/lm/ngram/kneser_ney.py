@@ -31,7 +31,7 @@ def _discounted(counts: Ints, by_count: Doubles) -> Doubles:
 
 def unigram_model(words: list[str], counts: Ints, background: Doubles, discount: Discounting = discounts) -> NgramModel:
     """What the discounts take is shared out in proportion to `background`."""
-    prob = _discounted(counts, discount(count_of_counts(counts))) / max(1, counts.sum())
+    prob = _discounted(counts, discount(count_of_counts(counts))) / max(1, int(counts.sum()))
     return NgramModel.of_unigrams(words, prob + (1 - prob.sum()) * background)
 
 
@@ -40,7 +40,7 @@ def kneser_ney(
 ) -> NgramModel:
     """The mass of an n-gram that was cut off goes to its history's back-off weight."""
     model = unigram_model(words, counts.unigrams, background, discount)
-    suffixes = np.empty(0, np.int64)
+    suffixes: Ints = np.empty(0, np.int64)
     for depth, (table, counts_of_counts) in enumerate(zip(counts.tables, counts.counts_of_counts, strict=True), 1):
         if not table.size:
             break

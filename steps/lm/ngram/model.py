@@ -98,7 +98,7 @@ class NgramModel:
 
     def links(self) -> Iterator[tuple[int, Ints, Ints]]:
         """Depth, history indices and suffix indices of each level above the unigrams."""
-        suffixes = np.empty(0, np.int64)
+        suffixes: Ints = np.empty(0, np.int64)
         for depth in range(1, len(self.levels)):
             suffixes = self.suffixes(depth, suffixes)
             yield depth, self.split(depth)[0], suffixes
@@ -126,7 +126,7 @@ class NgramModel:
         return self._at_each_position(rows.ravel()).reshape(rows.shape)[:, -1]
 
     def _at_each_position(self, tokens: Ints) -> Doubles:
-        words = tokens.astype(np.int64)
+        words: Ints = tokens.astype(np.int64)
         index = words
         prob = self.levels[0].prob[words]
         for depth in range(1, len(self.levels)):

@@ -14,7 +14,7 @@ def test_the_fit_is_scikit_learns_on_standardised_features(noise, monkeypatch):
     labels, counts = standard @ [3, -1, 0, 1] + noise * rng.normal(size=300) > 2, rng.uniform(0.1, 2, 300)
     raw = np.column_stack([standard * [100, 1, 0.01, 5] + [-300, 0, 7, 1], np.ones(300)])
     weights = fit_logistic(raw, labels, raw.var(axis=0) / 0.5, counts=counts)
-    oracle = LogisticRegression(C=0.5, tol=1e-10).fit(standard, labels, counts)
+    oracle = LogisticRegression(alpha=2, tol=1e-10).fit(standard, labels, counts)
     assert sigmoid(raw @ weights) == pytest.approx(oracle.predict_proba(standard)[:, 1], abs=1e-5)
 
 
