@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Turns a corpus into a Kaldi data directory."""
 
-from dataclasses import replace
 from typing import Literal
 
 from local.corpora.naming import with_ids, with_speakers
@@ -11,6 +10,7 @@ from local.corpora.writing import write_data_directory
 from utils.problems import Problems
 from utils.progress import format_duration
 from utils.step import LanguageCode, Output, say, step
+lazy from local.corpora.channels import choose_channels
 lazy from local.corpora.checks import check_corpus
 lazy from utils.alphabet import language_of_text
 
@@ -49,10 +49,9 @@ def import_corpus(
     """
     problems = Problems()
     given = list(read_source(source, problems, tier=tier, lang=lang))
-    given = [replace(utterance, channel=utterance.channel or channel) for utterance in given] if channel else given
     if speaker_pattern:
         given = with_speakers(given, speaker_pattern, problems)
-    given = with_ids(given, problems)
+    given = with_ids(choose_channels(given, channel, problems), problems)
     if not given and not problems.refusals:
         problems.refuse("it holds no utterances", source)
     language = language_of_text(lang, (utterance.text or "" for utterance in given), tell=say)

@@ -1,109 +1,66 @@
-"""Reading audio of any common format, and the utterances of a data directory."""
+"""Reading audio of any common format, and the utterances of a data directory. docs/audio.md has the rules."""
 
-import io
-import subprocess
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
-import soundfile
 import soxr
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from utils.datadir import read_optional_table, read_table
-from utils.errors import UserError
+from utils.media.channels import channel_number, one_channel
+from utils.media.decoder import BLOCK_FRAMES, Block, Decoder, as_floats, open_source
+from utils.media.decoder import AudioError as AudioError
+from utils.media.decoder import Samples as Samples
 
-Samples = NDArray[np.float32]
-BLOCK_FRAMES = 1 << 18
 LOWEST_RATE = 4000
-CHANNELS = {"A": 0, "B": 1, "1": 0, "2": 1}
-
-
-class AudioError(UserError):
-    """Audio that can't be read."""
+MOST_CHANNELS = 64
+NOTHING = np.zeros(0, np.float32)
 
 
 class AudioInfo(NamedTuple):
+    """`faults` tells of holes, and of an early end."""
+
     seconds: float
     rate: int
     channels: int
-
-
-class _Sound(soundfile.SoundFile):  # type: ignore[misc]
-    def seekable(self) -> bool:
-        """Keeps soundfile from seeking after every read, which fails on streamed FLAC and clicks in MP3."""
-        return False
-
-    def decode(self, frames: float = np.inf) -> Iterator[Samples]:
-        """Blocks of (frames, channels), until the audio really ends, whatever its header says."""
-        while frames > 0 and len(block := self.read(int(min(frames, BLOCK_FRAMES)), "float32", always_2d=True)):
-            frames -= len(block)
-            yield block
-
-
-def _open(source: Path | str) -> _Sound:
-    """A Path is always a file. Text is a wav.scp entry, and so a command if it ends in a bar."""
-    is_command = isinstance(source, str) and source.endswith("|")
-    try:
-        if is_command:
-            content = _command_output(str(source)[:-1])
-            return _Sound(_with_open_length(content))
-        with Path(source).open("rb") as stream:
-            head = stream.read(1024)
-        if head.startswith(b"NIST_1A") and b"shorten" in head:
-            raise AudioError(f"{source}: shorten-coded SPHERE can't be read; convert it with sph2pipe -f wav")
-        sound = _Sound(bytes(Path(source).absolute()))
-        if sound.frames == 0 and head.startswith(b"RIFF"):
-            sound.close()
-            return _Sound(_with_open_length(Path(source).read_bytes()))
-        return sound
-    except OSError as error:
-        raise AudioError(f"{source}: {error.strerror}") from None
-    except soundfile.LibsndfileError, TypeError:  # TypeError is soundfile's answer to headerless .raw
-        raise AudioError(f"{source}: not audio, or damaged; use WAV, FLAC, Ogg, Opus, MP3 or SPHERE") from None
-
-
-def _command_output(command: str) -> bytes:
-    done = subprocess.run(["bash", "-o", "pipefail", "-c", command], stdin=subprocess.DEVNULL, capture_output=True)
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().partition("\n")[0] or f"exit status {done.returncode}"
-        raise AudioError(f"{command}|: {cause}")
-    return done.stdout
-
-
-def _with_open_length(content: bytes) -> io.BytesIO:
-    """Some programs that stream WAV give its length as 0, which libsndfile believes."""
-    if content.startswith(b"RIFF") and (at := content.find(b"data\0\0\0\0", 0, 1024)) > 0:
-        content = content[: at + 4] + b"\xff\xff\xff\xff" + content[at + 8 :]
-    return io.BytesIO(content)
+    faults: tuple[str, ...] = ()
 
 
 def audio_info(source: Path | str) -> AudioInfo:
-    """The decoded length. A header is believed only if the audio's last samples are where it says."""
-    with _open(source) as sound, suppress(soundfile.LibsndfileError):
-        if sound.format != "MP3" and 0 < sound.frames < 1 << 40:
-            tail = min(sound.frames, 16)
-            sound.seek(sound.frames - tail)
-            if sum(map(len, sound.decode())) == tail:
-                return AudioInfo(sound.frames / sound.samplerate, sound.samplerate, sound.channels)
-    try:
-        with _open(source) as sound:
-            return AudioInfo(sum(map(len, sound.decode())) / sound.samplerate, sound.samplerate, sound.channels)
-    except soundfile.LibsndfileError as error:
-        raise AudioError(f"{source}: damaged audio: {error.error_string}") from None
+    """The decoded length counts, whatever the header says."""
+    with open_source(source) as file:
+        decoder = Decoder(file, source)
+        channels = max((len(block.samples) for block in decoder.blocks()), default=1)
+    return AudioInfo(round(decoder.position, 9), decoder.recorded_rate, channels, tuple(decoder.faults))
 
 
-def _one_channel(block: Samples, channel: int | None = None) -> Samples:
-    """That channel, or the mean of all."""
-    channels = block.shape[1]
-    if channels == 1 or (channel is not None and channel < channels):
-        samples = block[:, 0 if channels == 1 else channel]
-    else:
-        samples = np.einsum("fc,c", block, np.full(channels, 1 / channels, np.float32))
-    return samples if np.isfinite(samples).all() else np.nan_to_num(samples, posinf=0, neginf=0)
+def file_blocks(source: Path | str, faults: list[str] | None = None) -> Generator[Block]:
+    """Adds to `faults` what is missing."""
+    with open_source(source) as file:
+        decoder = Decoder(file, source)
+        decoder.faults = [] if faults is None else faults
+        for block in decoder.blocks():
+            if block.rate < LOWEST_RATE:
+                raise AudioError(f"{source}: speech needs {LOWEST_RATE} samples a second, not {block.rate}")
+            yield block
+
+
+def array_blocks(array: ArrayLike, rate: int) -> Iterator[Block]:
+    """Of two axes, the shorter is the channels'. Integers of up to 32 bits fill their type's range."""
+    samples = np.atleast_2d(np.asarray(array))
+    if samples.ndim > 2 or samples.dtype.kind not in "fiu" or min(samples.shape) > MOST_CHANNELS:
+        raise AudioError(f"audio is an array of samples, or of channels, not {samples.dtype} of shape {samples.shape}")
+    if rate < LOWEST_RATE:
+        raise AudioError(f"speech needs {LOWEST_RATE} samples a second, not {rate}")
+    rows = samples.T if samples.shape[0] > samples.shape[1] > 0 else samples
+    for first in range(0, rows.shape[1], BLOCK_FRAMES):
+        piece = rows[:, first : first + BLOCK_FRAMES]
+        yield Block(first / rate, rate, as_floats(piece if piece.itemsize < 8 else piece.astype(np.float32)))
 
 
 def _full_scale(samples: Samples) -> float:
@@ -112,53 +69,64 @@ def _full_scale(samples: Samples) -> float:
     return peak if peak > 2 else 1.0
 
 
-def _mono(sound: _Sound, rate: int, frames: float = np.inf, channel: int | None = None) -> Samples:
-    blocks = [_one_channel(block, channel) for block in sound.decode(frames)]
-    samples: Samples = np.concatenate([np.zeros(0, np.float32), *blocks])
-    samples /= _full_scale(samples)
-    if sound.samplerate != rate and len(samples):
-        samples = soxr.resample(samples, sound.samplerate, rate)
-    return samples.clip(-1, 1)
+def resampled(blocks: Iterable[Block], rate: int, channel: int | None = None) -> Iterator[Samples]:
+    """One channel or the mix, at this rate, in -1..1."""
+    scale = 1.0
+    for its_rate, run in groupby(blocks, lambda block: block.rate):
+        resampler = None if its_rate == rate else soxr.ResampleStream(its_rate, rate, 1)
+        for block in run:
+            samples = one_channel(block.samples, channel)
+            scale = max(scale, _full_scale(samples))
+            samples = samples / np.float32(scale)
+            yield (resampler.resample_chunk(samples) if resampler else samples).clip(-1, 1)
+        if resampler:
+            yield resampler.resample_chunk(NOTHING, last=True).clip(-1, 1)
 
 
 def stream_audio(path: Path, rate: int) -> Iterator[Samples]:
-    """As `read_audio`, in blocks. Damage is reported once what lies before it has been given."""
-    if path.exists() and not path.is_file():
-        raise AudioError(f"{path} is not a file")
-    try:
-        with _open(path) as sound:
-            if sound.samplerate < LOWEST_RATE:
-                raise AudioError(f"{path}: speech needs {LOWEST_RATE} samples a second, not {sound.samplerate}")
-            resampler, scale = soxr.ResampleStream(sound.samplerate, rate, 1), 1.0
-            for samples in map(_one_channel, sound.decode()):
-                scale = max(scale, _full_scale(samples))
-                samples = samples / np.float32(scale)
-                yield (samples if sound.samplerate == rate else resampler.resample_chunk(samples)).clip(-1, 1)
-            yield resampler.resample_chunk(np.zeros(0, np.float32), last=True).clip(-1, 1)
-    except soundfile.LibsndfileError as error:
-        raise AudioError(f"{path}: damaged audio: {error.error_string}") from None
+    """As `read_audio`, in blocks."""
+    return resampled(file_blocks(Path(path)), rate)
+
+
+def _joined(blocks: Iterable[Block], rate: int, channel: int | None = None) -> Samples:
+    """Blocks of one kind become one, so that they get one scale and one mix."""
+    runs = (list(run) for _, run in groupby(blocks, lambda block: (block.rate, len(block.samples))))
+    whole = (run[0]._replace(samples=np.hstack([block.samples for block in run])) for run in runs)
+    return np.concatenate([NOTHING, *resampled(whole, rate, channel)])
 
 
 def read_audio(path: Path, rate: int) -> Samples:
-    """A whole file at this rate, in -1..1, with its channels averaged."""
-    try:
-        with _open(Path(path)) as sound:
-            return _mono(sound, rate)
-    except soundfile.LibsndfileError as error:
-        raise AudioError(f"{path}: damaged audio: {error.error_string}") from None
+    """A whole file at this rate, in -1..1, with its channels mixed."""
+    return _joined(file_blocks(Path(path)), rate)
 
 
-def read_array(array: ArrayLike, its_rate: int, rate: int) -> Samples:
-    samples = np.asarray(array)
-    if samples.dtype.kind == "i":
-        samples = samples / -np.iinfo(samples.dtype).min
-    if samples.ndim == 2:
-        samples = samples.mean(axis=int(np.argmin(samples.shape)))
-    return np.asarray(soxr.resample(samples.astype(np.float32), its_rate, rate))
+def _excerpts(file: BinaryIO, source: str, spans: Iterable[tuple[float, float]]) -> Iterator[list[Block]]:
+    """Spans in order of time take one pass, and one that starts before the last begins another."""
+    held: deque[Block] = deque()
+    decoder = None
+    with ExitStack() as stack:
+        for start, end in spans:
+            if not decoder or start < decoder.needed_from:
+                stack.close()
+                held.clear()
+                decoder = Decoder(file, source)
+                blocks = stack.enter_context(closing(decoder.blocks()))
+            decoder.needed_from = start
+            while held and held[0].end <= start:
+                held.popleft()
+            while (not held or held[-1].end < end) and (block := next(blocks, None)):
+                held += [block] if block.end > start else []
+            cuts = (_cut(block, start, end) for block in held if block.start < end)
+            yield [cut for cut in cuts if cut.samples.size]
+
+
+def _cut(block: Block, start: float, end: float) -> Block:
+    first, last = (round(min(time, block.end) * block.rate) - round(block.start * block.rate) for time in (start, end))
+    return block._replace(samples=block.samples[:, max(0, first) : max(0, last)])
 
 
 def utterance_audio(data: Path, rate: int, utterances: Iterable[str]) -> Iterator[tuple[str, Samples]]:
-    """The audio of these utterances of a data directory, in their order.
+    """The audio of these utterances of a data directory, in their order. In order of time they are quickest.
 
     One that can't be read is empty, unless utt2dur shows that it once could be.
     """
@@ -166,23 +134,14 @@ def utterance_audio(data: Path, rate: int, utterances: Iterable[str]) -> Iterato
     segments = {utterance: entry.split() for utterance, entry in read_optional_table(data / "segments").items()}
     sides = read_optional_table(data / "reco2file_and_channel")
     for recording, group in groupby(utterances, lambda utterance: segments[utterance][0] if segments else utterance):
-        channel = CHANNELS.get(sides.get(recording, "").rpartition(" ")[2])
+        channel, left = channel_number(sides.get(recording, "").rpartition(" ")[2]), deque(group)
+        times = [map(float, segments[utterance][1:3]) if segments else (0.0, -1.0) for utterance in left]
+        spans = [(start, end if end >= 0 else np.inf) for start, end in times]
         try:
-            sound = _open(sources[recording])
+            with open_source(sources[recording]) as file:
+                for blocks in _excerpts(file, sources[recording], spans):
+                    yield left.popleft(), _joined(blocks, rate, channel)
         except AudioError:
-            lost = list(group)
-            if any(float(durations.get(utterance, 0)) for utterance in lost):
+            if any(float(durations.get(utterance, 0)) for utterance in left):
                 raise
-            yield from ((utterance, np.zeros(0, np.float32)) for utterance in lost)
-            continue
-        with sound:
-            for index, utterance in enumerate(group):
-                start, end = map(float, segments[utterance][1:3]) if segments else (0.0, -1.0)
-                first = round(start * sound.samplerate)
-                try:
-                    if first or index:
-                        sound.seek(first)
-                    samples = _mono(sound, rate, round(end * sound.samplerate) - first if end >= 0 else np.inf, channel)
-                except soundfile.LibsndfileError:
-                    samples = np.zeros(0, np.float32)
-                yield utterance, samples
+            yield from ((utterance, NOTHING) for utterance in left)

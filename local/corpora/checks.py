@@ -10,6 +10,7 @@ from local.corpora.utterance import Utterance
 from utils.audio import AudioError, AudioInfo, audio_info
 from utils.language import TAGS, Language
 from utils.launch.machine import core_count
+from utils.media.channels import channel_number
 from utils.problems import Problems
 from utils.progress import Progress, format_duration
 
@@ -31,6 +32,7 @@ def check_corpus(
     """The utterances that stay, with normalised text and with `end` resolved, also for whole recordings."""
     has_text = any(utterance.text is not None for utterance in utterances)
     probed = _probe(list(dict.fromkeys(utterance.audio for utterance in utterances)))
+    _check_recordings(utterances, probed, problems)
     kept = []
     for given in utterances:
         utterance, faults = _resolve_times(given, probed[given.audio])
@@ -79,6 +81,16 @@ def _probe(sources: list[Path | str | None]) -> Probed:
             probed |= found
             progress.update(len(probed))
     return probed
+
+
+def _check_recordings(utterances: list[Utterance], probed: Probed, problems: Problems) -> None:
+    for source, channel in dict.fromkeys((utterance.audio, utterance.channel) for utterance in utterances):
+        # Mono may be one side of a call, taken out already.
+        if not isinstance(audio := probed[source], str) and 1 < audio.channels < (channel_number(channel) or 0):
+            problems.refuse("channels that the audio lacks", source, f"{channel}, and it has {audio.channels}")
+    for source, audio in probed.items():
+        for fault in () if isinstance(audio, str) else audio.faults:
+            problems.note("damaged audio, used as far as it can be read, with silence for holes", source, fault)
 
 
 def _resolve_times(utterance: Utterance, audio: AudioInfo | str) -> tuple[Utterance, dict[str, str]]:

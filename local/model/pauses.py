@@ -76,8 +76,8 @@ def speech_spans(levels: Levels, is_clip: bool) -> list[Span]:
     return [(int(hops[0]), int(hops[-1]) + 1) for hops in sounding if len(hops)]
 
 
-def split_at_pauses(blocks: Iterable[Samples], rate: int) -> Iterator[tuple[float, Samples]]:
-    """Each segment's start in seconds, and its samples."""
+def split_at_pauses(blocks: Iterable[Samples], rate: int, whole_clips: bool = False) -> Iterator[tuple[float, Samples]]:
+    """Each segment's start in seconds, and its samples. With `whole_clips`, a clip with any sound is left as it is."""
     hop = round(HOP_SECONDS * rate)
     pending, passed = np.zeros(0, np.float32), 0
     for block in blocks:
@@ -91,5 +91,7 @@ def split_at_pauses(blocks: Iterable[Samples], rate: int) -> Iterator[tuple[floa
                     yield (passed + start) * hop / rate, pending[start * hop : end * hop].copy()
             pending, passed = pending[settled * hop :], passed + settled
     levels = levels_of(pending, hop)
-    for start, end in speech_spans(levels, is_clip=not passed and len(levels) <= CLIP):
+    is_clip = not passed and len(levels) <= CLIP
+    spans = speech_spans(levels, is_clip)
+    for start, end in [(0, len(levels))] if spans and is_clip and whole_clips else spans:
         yield (passed + start) * hop / rate, pending[start * hop : end * hop if end < len(levels) else None].copy()

@@ -1,14 +1,16 @@
 """The user's audio files, read as batches of segments that are worked on in parallel."""
 
+import heapq
 import os
 import re
 import sys
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count, starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,9 +18,12 @@ from numpy.typing import ArrayLike
 
 from local.model.names import printable
 from local.model.pauses import split_at_pauses
-from utils.audio import AudioError, Samples, read_array, stream_audio
+from utils.audio import AudioError, Samples, array_blocks, file_blocks, resampled
 from utils.errors import UserError
+from utils.media.channels import AUTO, EACH, channel_number, checked_choice
+from utils.media.decoder import Block
 from utils.media.listing import recordings_under
+from utils.media.voices import Marks, only_during, own_speech
 
 # Batches start small, so that every core soon has one, and grow until starting Kaldi's programs costs little.
 FIRST_BATCH_SECONDS, BATCH_SECONDS = 30, 300
@@ -32,14 +37,17 @@ class Recording:
     number: int
     path: Path
     name: str
+    channel: str = AUTO
     seconds: float = 0.0
     problems: list[str] = field(default_factory=list)
     array: tuple[ArrayLike, int] | None = None
 
     @classmethod
-    def from_array(cls, samples: ArrayLike, rate: int, number: int = 0, name: str = "audio") -> Recording:
+    def from_array(
+        cls, samples: ArrayLike, rate: int, number: int = 0, name: str = "audio", channel: str | int = AUTO
+    ) -> Recording:
         """Floats or integers, with or without an axis of channels."""
-        return cls(number, Path(name), name, array=(samples, rate))
+        return cls(number, Path(name), name, checked_choice(channel), array=(samples, rate))
 
     @property
     def has_failed(self) -> bool:
@@ -63,8 +71,11 @@ def _to_stderr(line: str) -> None:
     print(f"polyspot: {line}", file=sys.stderr, flush=True)
 
 
-def find_recordings(paths: Sequence[Path], *, note: Callable[[str], None] = _to_stderr) -> list[Recording]:
+def find_recordings(
+    paths: Sequence[Path], channel: str | int = AUTO, *, note: Callable[[str], None] = _to_stderr
+) -> list[Recording]:
     """A folder stands for the audio files under it. A name is the file's stem, and more of its path where needed."""
+    choice = checked_choice(channel)
     files: dict[Path, Path] = {}
     for path in paths:
         audio, others = recordings_under(path) if path.is_dir() else ([], [])
@@ -81,31 +92,58 @@ def find_recordings(paths: Sequence[Path], *, note: Callable[[str], None] = _to_
     ]
     options = ([re.sub(r"\s", "_", printable(str(way(*each)))) for each in enumerate(files, 1)] for way in ways)
     names = next(names for names in options if max(Counter(names).values()) == 1)
-    return [Recording(number, *each) for number, each in enumerate(zip(files.values(), names, strict=True))]
+    return [Recording(number, *each, choice) for number, each in enumerate(zip(files.values(), names, strict=True))]
 
 
-def _blocks(recording: Recording, rate: int) -> Iterator[Samples]:
+def _blocks(recording: Recording, faults: list[str] | None = None) -> Generator[Block]:
+    if not recording.array and os.path.isdir(recording.path):  # noqa: PTH112
+        raise AudioError(f"{recording.path} is a folder with no audio in it")
+    for block in array_blocks(*recording.array) if recording.array else file_blocks(recording.path, faults):
+        recording.seconds = max(recording.seconds, block.end)
+        yield block
+
+
+def _channels(recording: Recording) -> Mapping[int | None, Marks | None]:
+    """Those to listen to, and when if not always. None stands for the mix."""
+    with closing(_blocks(recording)) as blocks:
+        first = next(blocks, None)
+        channels, number = len(first.samples) if first else 1, channel_number(recording.channel)
+        if number and number > channels:
+            raise AudioError(f"{recording.path} has no channel {number}, only {channels}")
+        if number or recording.channel == EACH:
+            return dict.fromkeys([number] if number else range(1, channels + 1))
+        if recording.channel == AUTO and first and channels > 1:
+            return dict(own_speech(chain([first], blocks)).items()) or {None: None}
+    return {None: None}
+
+
+def _segments(recording: Recording, rate: int, whole_clips: bool) -> Iterator[tuple[float, int | None, Samples]]:
+    """Each one's start, channel and samples, in order of time."""
+
+    def of_channel(channel: int | None, marks: Marks | None) -> Iterator[tuple[float, int | None, Samples]]:
+        pieces = resampled(_blocks(recording, faults), rate, channel)
+        pieces = pieces if marks is None else only_during(marks, pieces, rate)
+        for start, samples in split_at_pauses(pieces, rate, whole_clips and marks is None):
+            yield start, channel, samples
+
+    faults: list[str] = []
     try:
-        if not recording.array and os.path.isdir(recording.path):  # noqa: PTH112
-            raise AudioError(f"{recording.path} is a folder with no audio in it")
-        for block in [read_array(*recording.array, rate)] if recording.array else stream_audio(recording.path, rate):
-            recording.seconds += len(block) / rate
-            yield block
+        yield from heapq.merge(*starmap(of_channel, _channels(recording).items()), key=lambda segment: segment[0])
     except AudioError as error:
-        kept = f" (after {recording.seconds:.0f} s, which are kept)" if recording.seconds else ""
-        recording.problems.append(f"{printable(str(error))}{kept}")
+        recording.problems.append(printable(str(error)))
+    recording.problems += [printable(f"{recording.path}: {fault}") for fault in dict.fromkeys(faults)]
 
 
 def batches(
-    recordings: Sequence[Recording], rate: int, note: Callable[[str], None] = _to_stderr
+    recordings: Sequence[Recording], rate: int, note: Callable[[str], None] = _to_stderr, whole_clips: bool = False
 ) -> Iterator[SegmentAudio]:
     """A file that can't be read gets `problems`, and the others go on. `note` hears of the progress."""
     clips: SegmentAudio = {}
     keys, seconds, size = count(), 0.0, FIRST_BATCH_SECONDS
     last_line = time.monotonic()
     for number, recording in enumerate(recordings, 1):
-        for start, samples in split_at_pauses(_blocks(recording, rate), rate):
-            clips[Segment(f"{next(keys):09d}", recording, start, start + len(samples) / rate)] = samples
+        for start, channel, samples in _segments(recording, rate, whole_clips):
+            clips[Segment(f"{next(keys):09d}", recording, start, start + len(samples) / rate, channel)] = samples
             seconds += len(samples) / rate
             if seconds >= size:
                 yield clips

@@ -26,9 +26,11 @@ def perturbed(audio: Floats, rate: int, how: Perturbation) -> Floats:
 
 
 def audio_of_originals(data: Path, rate: int, originals: list[str]) -> Iterator[tuple[str, Floats]]:
-    """In an order that opens each recording once."""
-    segments = read_optional_table(data / "segments")
-    return utterance_audio(data, rate, sorted(originals, key=lambda original: segments.get(original, "").split()[:1]))
+    """In an order that reads each recording once."""
+    rows = {original: entry.split() for original, entry in read_optional_table(data / "segments").items()}
+    if rows:
+        originals = sorted(originals, key=lambda original: (rows[original][0], float(rows[original][1])))
+    return utterance_audio(data, rate, originals)
 
 
 def audio_of_copies(data: Path, rate: int, originals: list[str]) -> Iterator[tuple[str, Floats]]:

@@ -27,16 +27,7 @@ def test_every_format_gives_the_same_sound(tmp_path, name, rate, channels, setti
     samples = read_audio(tmp_path / name, 16000)
     assert samples.dtype == np.float32
     assert np.abs(samples - tone(16000))[1000:-1000].max() < 0.05
-    assert audio_info(tmp_path / name) == (1.0, rate, channels)
-
-
-@pytest.mark.parametrize("length", [b"\0\0\0\0", b"\xff\xff\xff\xff", b"\x00\xf0\xff\x7f"])
-def test_a_streamed_wav_has_its_decoded_length(tmp_path, length):
-    soundfile.write(path := tmp_path / "a.wav", tone(8000), 8000)
-    content = path.read_bytes()
-    path.write_bytes(content[:4] + length + content[8:40] + length + content[44:])
-    assert audio_info(path).seconds == audio_info(f"cat {q(path)} |").seconds == 1.0
-    assert len(read_audio(path, 8000)) == 8000
+    assert audio_info(tmp_path / name) == (1.0, rate, channels, ())
 
 
 def test_a_streamed_flac_has_its_decoded_length(tmp_path):
@@ -47,13 +38,6 @@ def test_a_streamed_flac_has_its_decoded_length(tmp_path):
     assert len(read_audio(path, 8000)) == 8000
 
 
-@pytest.mark.parametrize("name", ["a.wav", "a.ogg", "a.mp3"])
-def test_a_cut_file_is_as_long_as_what_it_still_holds(tmp_path, name):
-    soundfile.write(path := tmp_path / name, np.random.default_rng(0).uniform(-0.5, 0.5, 80000), 16000)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
-    assert 1 < audio_info(path).seconds == len(read_audio(path, 16000)) / 16000 < 4
-
-
 def test_floats_come_back_finite_and_unclipped(tmp_path):
     samples = 30000 * tone(8000)
     samples[0] = np.nan
@@ -61,18 +45,12 @@ def test_floats_come_back_finite_and_unclipped(tmp_path):
     assert np.allclose(read_audio(tmp_path / "a.wav", 8000), 2 * tone(8000), atol=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (b"", "not audio"),
-        (b"hello", "not audio"),
-        (b"NIST_1A\n1024\nsample_coding -s26 pcm,embedded-shorten", "sph2pipe"),
-    ],
-)
-def test_what_is_not_audio_is_named(tmp_path, content, message):
-    (tmp_path / "a.sph").write_bytes(content)
-    with pytest.raises(AudioError, match=message):
-        read_audio(tmp_path / "a.sph", 8000)
+@pytest.mark.parametrize("name", ["a.sph", "a.mp3", "a.wav", "a.m4a", "a.ogg", "a.aac", "a.amr", "a.flac"])
+@pytest.mark.parametrize("content", [b"", b"hello", 1000 * b"<html>"], ids=len)
+def test_what_is_not_audio_is_named(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(AudioError, match=f"{name}: not audio"):
+        read_audio(tmp_path / name, 8000)
 
 
 def test_segments_channels_commands_and_broken_audio(tmp_path):
