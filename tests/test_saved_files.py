@@ -96,6 +96,8 @@ def test_other_brackets_keep_their_words():
         (counts, "1\tano\n2\tne\n3\tden", r"input:1: column 1 \(1\) is a rank"),
         (counts, "word,rank\nano,7\nne,2", r"input:2: column 2 \(rank\) is a rank"),
         (counts, "ano\tyes\t7\nne\tno\t2", r"column 1 \(ano\) and column 2 \(yes\)"),
+        (counts, "ano\tn/a\nne\t2\nden\t7", "input:1: expected a word and its count"),
+        (counts, "word,count\nano,many\nne,2\nden,7", "input:2: expected a word and its count"),
         (counts, "ano,12,5\nne,0,75", r"column 2 \(12\) and column 3 \(5\)"),
         (dictionary, "ano 0.5 a n o\nne n e\nyma 1 m a", "input:3: is 1 a phone, or a probability"),
         (read_keywords, "zlato\t\nšperky\tjewels\nano", "input:2: .*the second holds 'jewels'"),
@@ -133,6 +135,7 @@ def test_harmless_variants_give_the_right_value(saved):
         "101\tano\tano\t35\n104\tne\tne\t12.5",
         "slovo;ipm\nano;35\nne;12,5",
         "ano 35\nne 12,5",
+        "# Exported: 2020\nMy words\t\nano\t35\nne\t12.5\nTotal\t47.5",
         'My list 2020,,\nRank,Gloss,Word,Frequency,Zipf\n1,yes,ano,35,4.5\n2,"no, not",ne,"12,5",4',
     ],
 )
@@ -151,6 +154,7 @@ def test_counts_are_found_among_other_columns(saved, content):
         "yma\t1 m a\ta big house\ny\t1\ta\nmany\tm a n 1\tpure gold",
         "yma\tn\t1 m a\ny\ta\t1\nmany\tn\tm a n 1",
         "1\tyma\t1 m a\n2\ty\t1\n3\tmany\tm a n 1",
+        "1 m a\tyma\n1\ty\nm a n 1\tmany",
         "slovo\tvýslovnost\nyma\t1 m a\ny\t1\nmany\tm a n 1",
     ],
 )
@@ -162,6 +166,7 @@ def test_pronunciations_are_found_among_other_columns_and_1_is_a_phone(saved, co
     "content",
     [
         "zlato;\nano, pane;\n;",
+        'id, keyword\n1, zlato\n2, "ano, pane"',
         'Keywords\nzlato\n"ano, pane"',
         'My list,\ngloss,Keyword\ngold,zlato\nnone,\n"yes, sir","ano, pane"',
     ],

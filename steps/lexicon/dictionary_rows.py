@@ -13,6 +13,7 @@ from steps.lexicon.phone_set import POSITION_MARK
 from utils.columns import SPREADSHEET_LINE, split_cells
 from utils.errors import UserError
 from utils.files import numbered_lines
+from utils.html_text import without_html
 from utils.language import Language
 from utils.problems import Problems
 
@@ -75,9 +76,12 @@ def _rows(path: Path, is_hash_a_letter: bool) -> tuple[list[Row], bool]:
             return [Row(where, c[words[0]], [_symbols(c[p]) for p in phones]) for where, c in padded], True
     margin = min((next(at for at, cell in enumerate([*cells, "end"]) if cell) for _, cells in table), default=0)
     table = [(where, cells[margin:] or [""]) for where, cells in table]
-    numbered = sum(len(cells) > 2 and cells[0].isdecimal() and " " not in cells[1] for _, cells in table)
-    first = 1 if 2 * numbered > len(table) and any(" " in cell for _, cells in table for cell in cells) else 0
-    return [Row(where, "".join(c[first : first + 1]), list(map(_symbols, c[first + 1 :]))) for where, c in table], False
+    pairs = [cells for _, cells in table if len(cells) > 1]
+    if 2 * sum(cells[0].count(" ") > 1 and " " not in cells[1] for cells in pairs) > len(table):
+        table = [(where, cells[1:2] + cells[:1] + cells[2:]) for where, cells in table]  # the phones come first
+    elif 2 * sum(c[0].isdecimal() and " " not in c[1] and " " in "".join(c[2:]) for c in pairs) > len(table):
+        table = [(where, cells[1:] or cells) for where, cells in table]  # a rank comes first
+    return [Row(where, cells[0], list(map(_symbols, cells[1:]))) for where, cells in table], False
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -89,7 +93,7 @@ def _cells(line: str, separator: str) -> list[str]:
 def _symbols(cell: str) -> Phones:
     if len(cell) > 2 and cell[0] + cell[-1] in ("//", "[]"):
         cell = cell[1:-1]
-    symbols = unicodedata.normalize("NFC", cell).translate(_STRESS).replace("\u200b", "").split()
+    symbols = unicodedata.normalize("NFC", without_html(cell)).translate(_STRESS).replace("\u200b", "").split()
     return tuple(POSITION_MARK.sub("", symbol) or symbol for symbol in symbols)
 
 
@@ -103,7 +107,7 @@ def _without_probabilities(rows: list[Row]) -> list[Row]:
 
     said = [symbols for row in rows if (symbols := sum(row.cells, ()))]
     everywhere = min((min(leading(symbols), len(symbols) - 1) for symbols in said), default=0)
-    has_fractions = any(_FRACTION.fullmatch(symbols[0]) for symbols in said)
+    has_fractions = any(number != "1" for symbols in said for number in symbols[: leading(symbols)])
     is_a_phone = any("1" in symbols[leading(symbols) :] for symbols in said)
     cleaned = []
     for row in rows:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path, PureWindowsPath
 
 from local.corpora.annotations.elan import path_of_url
@@ -14,13 +14,16 @@ from utils.errors import UserError
 from utils.files import numbered_lines
 
 HTK_UNITS_PER_SECOND = 1e7
+MAX_TITLE_LINES = 10
 _MEDIA_LINE = re.compile(r'"?#(file:.*?)(?: -- offset: (\d+).*|["\s,;]*)')
 _HEADER = re.compile(r"Begin Time - [^\t,;]*([\t,;])")
 _TIME_FORMS = {
-    "hh:mm:ss.ms": r"\d+:\d\d:\d\d[.,]\d+", "ss.msec": r"\d+[.,]\d+", "msec": r"\d+", "frames": r"\d+(?::\d\d){3}"
+    "hh:mm:ss.ms": r"\d+:\d\d:\d\d[.,]\d+", "ss.msec": r"\d+[.,]\d+|[\d.,]+E[-+]\d+",
+    "msec": r"\d+", "frames": r"\d+(?::\d\d){3}",
 }  # fmt: skip
 _ANY_TIME = "|".join(_TIME_FORMS.values())
-_ROW = re.compile(rf"(?:[^\t]*\t){{0,2}}(?:{_ANY_TIME})\t(?:{_ANY_TIME})\t.*")
+# Whole numbers between commas are more likely a transcript's.
+_ROW = re.compile(rf"(?=[^\t;,]*([\t;,]))(?=.*(?:\t|\d[.:]\d))(?:[^\t;,]*\1){{0,2}}(?:(?:{_ANY_TIME})\1){{2}}")
 _HTK_ROW = re.compile(r"\s*(\d+(?:\.\d+)?) +(\d+(?:\.\d+)?) +(\S.*)")
 _FILE_COLUMNS = ("File", "File Path", "File Name")
 
@@ -30,19 +33,21 @@ Rows = Sequence[tuple[int, list[str]]]
 def read_labels(path: Path) -> list[TimedTranscript]:
     """Nothing, if the file is of another kind. An export of several files gives a transcript for each."""
     links, lines = [], numbered_lines(path)
-    number, first = next(lines, (0, ""))
-    while media := _MEDIA_LINE.fullmatch(first):
-        if int(media[2] or 0):
-            raise UserError(f"{path}:{number}: the times may or may not count the media's offset: give the .eaf")
-        links.append(MediaLink(path_of_url(media[1])))
-        number, first = next(lines, (0, ""))
-    if path.suffix.lower() == ".lab" and _HTK_ROW.fullmatch(first.replace("\t", " ")):
+    opening = list(islice(lines, MAX_TITLE_LINES))
+    if path.suffix.lower() == ".lab" and opening and _HTK_ROW.fullmatch(opening[0][1].replace("\t", " ")):
         return _read_htk(path)
-    header = _HEADER.search(first)
-    if not header and not _ROW.fullmatch(first):
+    for at, (number, line) in enumerate(opening):
+        if media := _MEDIA_LINE.fullmatch(line):
+            if int(media[2] or 0):
+                raise UserError(f"{path}:{number}: the times may or may not count the media's offset: give the .eaf")
+            links.append(MediaLink(path_of_url(media[1])))
+        elif found := (header := _HEADER.search(line)) or _ROW.match(line.replace('"', "")):
+            rows = [(number, split_cells(line, found[1])) for number, line in chain(opening[at:], lines)]
+            break
+        elif re.search("[\t,;]", line.rstrip("\t,; ")):
+            return []
+    else:
         return []
-    separator = header[1] if header else "\t"
-    rows = [(number, split_cells(line, separator)) for number, line in chain([(number, first)], lines)]
     if any(is_recording(cell) for _, cells in rows[:2] for cell in cells):
         return []  # a table of audio and text
     width = max(len(cells) for _, cells in rows)

@@ -71,11 +71,14 @@ def _plain_keywords(path: Path) -> Iterator[tuple[int, Keyword]]:
     opening = list(islice(lines, OPENING_LINES))
     separator, column, header = "", 0, ""
     for at, (_, line) in enumerate(opening[:MAX_TITLE_LINES]):
-        found = _SEPARATOR.search(line[:MAX_KEYWORD_CHARACTERS])
+        found = re.search("([\t;,])", line.strip().strip(",;")[:MAX_KEYWORD_CHARACTERS])
         names = split_cells(line, found[1]) if found else [_lone_cell(line)]
-        named = [at for at, name in enumerate(names) if _HEADER.fullmatch(name)]
-        named += [at for at, name in enumerate(names) if found and _LIKE_A_HEADER.fullmatch(name)]
+        named = [place for place, name in enumerate(names) if _HEADER.fullmatch(name)]
+        named += [
+            place for place, name in enumerate(names) if _SEPARATOR.search(line) and _LIKE_A_HEADER.fullmatch(name)
+        ]
         if named and (found or at == 0):
+            say(f"{path}: {names[named[0]]!r} is taken for a header")
             separator, column, header, opening = found[1] if found else "", named[0], line, opening[at + 1 :]
             break
     for cause, pattern in _OTHER_COLUMNS.items() if len(opening) > 1 and not separator else ():

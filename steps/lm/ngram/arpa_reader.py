@@ -108,18 +108,21 @@ def _add(fields: list[str], order: int, section: _Section, ids: dict[str, int]) 
 def _body(path: Path) -> Iterator[tuple[int, str]]:
     """The numbered lines between \\data\\ and \\end\\."""
     has_begun = False
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as stream:
+    with (gzip.open if path.suffix == ".gz" else open)(
+        path, "rt", encoding="utf-8", errors="surrogateescape"
+    ) as stream:
         try:
-            for number, raw in enumerate(iter(lambda: stream.readline(MAX_LINE_CHARACTERS + 1), b""), 1):
+            for number, raw in enumerate(iter(lambda: stream.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
                 if len(raw) > MAX_LINE_CHARACTERS:
-                    raise UserError(f"{path}:{number}: the line is longer than {MAX_LINE_CHARACTERS:,} bytes")
-                line = raw.decode().removeprefix("\ufeff").strip()
+                    raise UserError(f"{path}:{number}: the line is longer than {MAX_LINE_CHARACTERS:,} characters")
+                raw.encode()  # fails on what was not UTF-8
+                line = raw.removeprefix("\ufeff").strip()
                 if has_begun and line == "\\end\\":
                     return
                 if has_begun and line:
                     yield number, line
                 has_begun |= line == "\\data\\"
-        except UnicodeDecodeError:
+        except UnicodeEncodeError:
             raise UserError(f"{path}:{number}: the text is not UTF-8; save the file as UTF-8") from None
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise UserError(f"{path}: {error}") from None

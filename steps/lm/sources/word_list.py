@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, takewhile
 from pathlib import Path
 
 from utils.columns import SPREADSHEET_LINE, split_cells
@@ -18,6 +18,8 @@ PLAIN_NUMBERS = "write numbers with no thousands separator"
 _LIKE_A_NUMBER = re.compile(r"\d[\d\s.,']*(?:[eE][-+]?\d+)?|\.\d+")
 _COUNT = re.compile(r"(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_TRACE_OF_A_NUMBER = re.compile(r"\d|^(nan?|inf|n/a|null|-|#.+)$", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand )?total|sum|", re.IGNORECASE)
 _WORD_NAME = re.compile(r"(words?|word ?forms?|forms?|tokens?|types?|terms?|spelling)", re.IGNORECASE)
 _COUNT_NAME = re.compile(r"(\w+[ _])?(counts?|freq(uency|count)?|occurrences|n|total)", re.IGNORECASE)
 _RANK_NAME = re.compile(r"(\w+[ _])?(rank|id|no\.?|nr\.?|#|index|length|zipf|log\w*)", re.IGNORECASE)
@@ -36,17 +38,22 @@ def read_word_list(path: Path) -> Iterator[tuple[str, float]]:
     word, count, width = _columns(f"{path}:{rows[0][0]}", [cells for _, cells in rows], header)
     # Where the first of each kind is: whole numbers, fractions with either mark, and what may be thousands.
     shapes: dict[str, tuple[int, str]] = {}
+    total = 0.0
     for number, cells in chain(rows, ((number, _cells(line, separator)) for number, line in lines)):
         if cells == header:
             continue
         # Spaces and commas also stand inside words and numbers, so that a cell too many shifts the others.
         fits = max(word, count) < len(cells) and (len(cells) <= width or separator not in " ,")
-        if not (fits and _COUNT.fullmatch(text := cells[count]) and math.isfinite(value := float(_pointed(text)))):
+        if not (
+            fits and _COUNT.fullmatch(text := cells[count]) and math.isfinite(value := float(text.replace(",", ".")))
+        ):
             found = separator.join(cells)[:60]
             raise UserError(f"{path}:{number}: expected a word and its count, not {found!r}; {PLAIN_NUMBERS}")
         mark = "." if "." in text else "," if "," in text else ""
         shapes.setdefault(mark + "?" * bool(_MAY_BE_THOUSANDS.fullmatch(text)), (number, text))
-        yield cells[word], value
+        if not (math.isclose(value, total) and _TOTAL.fullmatch(cells[word])):  # a spreadsheet's last row
+            total += value
+            yield cells[word], value
     for mark in ".,":
         if f"{mark}?" in shapes and mark not in shapes and (mark == "," or "" in shapes):
             number, text = shapes[f"{mark}?"]
@@ -59,19 +66,15 @@ def read_word_list(path: Path) -> Iterator[tuple[str, float]]:
 def counted_word(line: str) -> str | None:
     """The word on a line that also holds a number."""
     cells = _cells(line, separator) if (separator := _separator_of(line)) else []
-    return next((cell for cell in cells if not _LIKE_A_NUMBER.fullmatch(cell)), cells[0] if cells else None)
+    return next((cell for cell in cells if not _is_number(cell)), cells[0] if cells else None)
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     for number, line in numbered_lines(path):
         if len(line) > MAX_ENTRY_CHARACTERS:
             raise UserError(f"{path}:{number}: the entry is longer than {MAX_ENTRY_CHARACTERS:,} characters")
-        if not SPREADSHEET_LINE.fullmatch(line):
+        if not (SPREADSHEET_LINE.fullmatch(line) or re.match(r"# +[^\d\s]", line)):
             yield number, line
-
-
-def _pointed(count: str) -> str:
-    return count.replace(",", ".")
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -83,7 +86,7 @@ def _split(line: str, separator: str) -> list[str]:
 def _separator_of(line: str) -> str:
     """The first that sets a number apart."""
     for separator in SEPARATORS.replace(" ", "") if re.search(r'[^\W\d]"?,"?\d', line) else SEPARATORS:
-        if len(cells := _split(line, separator)) > 1 and any(map(_LIKE_A_NUMBER.fullmatch, cells)):
+        if len(cells := _split(line, separator)) > 1 and any(map(_is_number, cells)):
             return separator
     return ""
 
@@ -95,15 +98,15 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _header(rows: list[tuple[int, list[str]]]) -> tuple[int, list[str]]:
     """How many lines stand above the entries, and the columns' names."""
-    found: tuple[int, list[str]] = 0, []
-    has_seen_number = False
-    for at, (_, cells) in enumerate(rows[:MAX_TITLE_LINES], 1):
-        has_number = any(map(_LIKE_A_NUMBER.fullmatch, cells))
-        has_seen_number |= has_number
-        is_named = any(map(_WORD_NAME.fullmatch, cells)) and any(map(_COUNT_NAME.fullmatch, cells))
-        if not has_number and len(cells) > 1 and (not has_seen_number or (is_named and cells != found[1])):
-            found = at, cells
-    return found
+    opening = [cells for _, cells in rows[:MAX_TITLE_LINES]]
+    for at, cells in enumerate(opening, 1):
+        if any(map(_WORD_NAME.fullmatch, cells)) and any(map(_COUNT_NAME.fullmatch, cells)):
+            return at, cells
+    titles = len(list(takewhile(lambda cells: len(cells) == 1 and " " in cells[0], opening)))
+    # In another language, a header shows only by its lack of any number, even a faulty one.
+    if opening[titles:] and len(cells := opening[titles]) > 1 and not any(map(_TRACE_OF_A_NUMBER.search, cells)):
+        return titles + 1, cells
+    return titles, []
 
 
 def _columns(where: str, rows: list[list[str]], header: list[str]) -> tuple[int, int, int]:

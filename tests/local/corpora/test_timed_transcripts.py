@@ -50,6 +50,7 @@ FORMS = {
     "A\t500\t2500\tDobrý den\nA\t3000\t4250\tŘekl ano\n",
     "all.csv": '"Begin Time - ss.msec","Duration - ss.msec","tx","ft","File"\n'
     '0.5,2,"Dobrý den","Good day","talk.eaf"\n3,1.25,"Řekl, ano",,"talk.eaf"\n',
+    "talk.csv": 'Session one;;;\n"A";"00:00:00.500";"00:00:02.500";"Dobrý den"\nA;00:00:03.000;00:00:04.250;Řekl ano',
     "talk.wav.txt": "0.500000\t2.500000\tDobrý den\n3.000000\t4.250000\tŘekl ano\n",
 }
 

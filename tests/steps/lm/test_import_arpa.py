@@ -46,7 +46,7 @@ def imported(tmp_path, text):
     return Arpa(tmp_path / "lm/lm.arpa.gz")
 
 
-@pytest.mark.parametrize("text", [CLEAN, ODD])
+@pytest.mark.parametrize("text", [CLEAN, ODD, CLEAN.replace("\n", "\r")])
 def test_harmless_variants_score_as_the_original_does(tmp_path, text):
     (tmp_path / "clean.gz").write_bytes(gzip.compress(CLEAN.encode()))
     original, ours = Arpa(tmp_path / "clean.gz"), imported(tmp_path, text)
