@@ -10,7 +10,7 @@ from steps.split import Split, Utterances
 from utils.datadir import FeatureData
 from utils.errors import UserError
 from utils.jobs import Jobs
-from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step, take_over
+from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 
 
 @step()
@@ -44,8 +44,6 @@ def decode(
     split = Split.write(utterances, scratch(), nj, by_speaker=not is_chain)
     decodes = [Decode(out / g.name if len(graphs) > 1 else out, g, model, frame_seconds, split.nj) for g in graphs]
     for each in decodes:
-        if each.folder != out:
-            take_over(each.folder)
         each.save()
     beams = Beams(beam, lattice_beam, max_active)
     if is_chain:

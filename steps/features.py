@@ -8,7 +8,7 @@ from utils.datadir import AudioData, merge_tables, read_durations
 from utils.errors import UserError
 from utils.files import ROOT, require_space
 from utils.jobs import Jobs, q
-from utils.step import LOCAL, OUTPUT, Cmd, JobCount, scratch, step
+from utils.step import LOCAL, OUTPUT, Cmd, JobCount, draft_output, scratch, step
 lazy from steps.acoustics.speaker_means import merge_speaker_stats
 
 
@@ -33,14 +33,15 @@ def features(
         raise UserError(f"Kaldi can't write archives to a path with a comma: {data}")
     seconds = sum(duration + 1 for duration in read_durations(data).values())
     require_space(data, seconds / FRAME_SECONDS * (settings.bins + 4), "the features")
-    settings.save(data)
-    (data / "feats").mkdir(exist_ok=True)
+    out = draft_output()
+    settings.save(out)
+    (out / "feats").mkdir(exist_ok=True)
 
     nj = write_originals(data, scratch(), nj)
-    Jobs(cmd, data).run("fbank", f"python -m steps.acoustics.extract {q(data)} {q(scratch())}/$JOB $JOB", nj)
+    Jobs(cmd, data).run("fbank", f"python -m steps.acoustics.extract {q(data)} {q(scratch())}/$JOB $JOB {q(out)}", nj)
     for name in ("feats.scp", "vad.scp", "utt2num_frames", "utt2speech_frames"):
-        merge_tables((scratch() / f"{job}.{name}" for job in range(1, nj + 1)), data / name)
-    merge_speaker_stats([scratch() / f"{job}.cmvn" for job in range(1, nj + 1)], data)
+        merge_tables((scratch() / f"{job}.{name}" for job in range(1, nj + 1)), out / name)
+    merge_speaker_stats([scratch() / f"{job}.cmvn" for job in range(1, nj + 1)], out)
 
 
 if __name__ == "__main__":

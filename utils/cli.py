@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from utils.errors import UserError
+from utils.files import note_full_disks, temporary_root
 
 
 def boolean(text: str) -> bool:
@@ -76,13 +77,13 @@ def build_parser(function: Callable[..., Any]) -> argparse.ArgumentParser:
 def run_command(function: Callable[..., Any]) -> None:
     """Call a function with the arguments on the command line."""
     arguments = vars(build_parser(function).parse_args())
-    with reporting_errors():
+    with reporting_errors(*(value for value in arguments.values() if isinstance(value, Path))):
         function(**arguments)
 
 
 @contextmanager
-def reporting_errors() -> Iterator[None]:
-    """End the program on a failure, with its cause and no traceback."""
+def reporting_errors(*places: Path) -> Iterator[None]:
+    """End the program on a failure, with its cause and no traceback. `places` are where it may have been writing."""
     program = Path(sys.argv[0]).name
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -91,6 +92,7 @@ def reporting_errors() -> Iterator[None]:
         print(f"{program}: interrupted", file=sys.stderr)
         sys.exit(130)
     except Exception as error:
+        note_full_disks(error, [temporary_root(), *places, Path()])
         if os.environ.get("POLYSPOT_TRACEBACK"):
             raise
         sys.exit(f"{program}: ERROR: {_describe(error)}")

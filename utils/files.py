@@ -5,15 +5,18 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+lazy import tempfile
 lazy import tomllib
 
 from utils.errors import UserError
 
 ROOT = Path(__file__).resolve().parent.parent
 MAX_LINE_CHARACTERS = 1_000_000
+NEARLY_FULL_BYTES = 10 << 20
+FULL = "the disk has no space left"
 MAX_TOML_BYTES = 10 << 20
 # How files begin that people take for text. Rich text would even be read, as words.
 NOT_TEXT = {"{\\rtf": "rich text", "PK\x03\x04": "a workbook, a document or a zip archive", "\x1f\udc8b": "gzipped"}
@@ -62,10 +65,16 @@ def read_toml(path: Path, version: int) -> dict[str, Any]:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` once the block has succeeded."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    # Not from the name, which may be as long as a name can be.
+    temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         yield temporary
         temporary.replace(path)
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno and error.filename in (None, str(temporary)):
+            error.filename = str(path)
+        note_full_disks(error, [path.parent])
+        raise
     finally:
         temporary.unlink(missing_ok=True)
 
@@ -89,6 +98,35 @@ def read_versioned(path: Path, version: int) -> dict[str, Any]:
     if (found := content.pop("format", None)) != version:
         raise UserError(f"{path} has format {found}, and this polyspot reads format {version}: upgrade polyspot")
     return content
+
+
+def note_full_disks(error: Exception, places: Iterable[Path]) -> None:
+    """Kaldi and libsndfile say only that a write failed. Call this before removing what filled the disk."""
+    for place in places:
+        with suppress(OSError):
+            folder = next(path for path in (place.absolute(), *place.absolute().parents) if path.is_dir())
+            disk = os.statvfs(folder)
+            is_full = disk.f_bavail * disk.f_frsize < NEARLY_FULL_BYTES or (disk.f_files and not disk.f_favail)
+            is_writable = disk.f_blocks and not disk.f_flag & os.ST_RDONLY
+            if is_full and is_writable and not any(FULL in note for note in getattr(error, "__notes__", [])):
+                is_temporary = folder == temporary_root().absolute()
+                advice = "free some or set TMPDIR to another folder" if is_temporary else "free some"
+                error.add_note(f"  {FULL} in {folder}: {advice}, and run this again")
+
+
+def temporary_root() -> Path:
+    return Path(os.environ.get("TMPDIR") or "/tmp")
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """A folder in TMPDIR. If that fills up, the error says so."""
+    with tempfile.TemporaryDirectory(prefix="polyspot.") as name:
+        try:
+            yield Path(name)
+        except Exception as error:
+            note_full_disks(error, [Path(name).parent])
+            raise
 
 
 def require_space(folder: Path, size: float, purpose: str) -> None:

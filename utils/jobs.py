@@ -1,5 +1,6 @@
 """How steps run programs: shell pipelines through $cmd, and short commands on the spot."""
 
+import math
 import os
 import shlex
 import shutil
@@ -8,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from utils.drafts import final_path, log_folder
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.launch.logs import CAUSE, JobError, has_succeeded
@@ -54,8 +56,9 @@ def default_job_count() -> int:
 
 
 def job_count(nj: int | None, items: int) -> int:
-    """The jobs asked for, or the default, and never more than there is work for."""
-    return max(1, min(nj or default_job_count(), items))
+    """The jobs asked for or the default, shared among the languages that run at once, and no more than has work."""
+    sharers = int(os.environ.get("POLYSPOT_LANGUAGES_AT_ONCE", "1"))
+    return max(1, min(math.ceil((nj or default_job_count()) / sharers), items))
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ class Jobs:
             raise UserError("--cmd is empty: name a launcher in cmd.sh")
         launcher, *given = words
         scheduler, is_ours = _scheduler_of(launcher), is_local(self.cmd) or _scheduler_of(launcher)
-        path, kept = self.out / "log" / f"{name}.sh", self.out / "log" / f".{name}.{os.urandom(4).hex()}"
+        path, kept = (log_folder(self.out) / file for file in (f"{name}.sh", f".{name}.{os.urandom(4).hex()}"))
         lines = ["set -euo pipefail", "JOB=$1", "sed '1,3d; s/^/# /' \"$0\" >&2"]
         if scheduler:
             lines += [_restoring(file, f"{q(kept)}/$JOB.{index}") for index, file in enumerate(changes)]
@@ -119,12 +122,12 @@ class Jobs:
         else:
             _run_with_other_launcher(words, arguments)
         # Listing a folder makes NFS forget which names were missing from it, and show what the nodes wrote.
-        for _ in os.walk(self.out):
+        for _ in os.walk(final_path(self.out)):
             pass
 
     def logs(self, name: str, nj: int = 1) -> str:
         """What the jobs of an earlier `run` printed."""
-        paths = (self.out / "log" / f"{name}.{job}.log" for job in range(1, nj + 1))
+        paths = (log_folder(self.out) / f"{name}.{job}.log" for job in range(1, nj + 1))
         return "".join(path.read_text(encoding="utf-8", errors="replace") for path in paths)
 
 

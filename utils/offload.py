@@ -20,7 +20,7 @@ from utils import results
 from utils.cli import build_parser, reporting_errors
 from utils.files import read_versioned, write_versioned
 from utils.jobs import Jobs, is_local, recipe_cmd
-from utils.step import continue_step, scratch
+from utils.step import draft_output, scratch, step_log, working_in
 
 ANSWER, ANSWER_FORMAT = "answer.json", 1
 # How `say` starts its lines.
@@ -35,8 +35,9 @@ def as_job[**P, Summary: str | None](mem: str) -> Callable[[Callable[P, Summary]
         def here_or_there(*args: P.args, **kwargs: P.kwargs) -> Summary:
             if is_local(recipe_cmd()) or Path(sys.argv[0]).resolve() != Path(inspect.getfile(function)).resolve():
                 return function(*args, **kwargs)
-            name, jobs = function.__name__, Jobs(recipe_cmd(), cast(Path, kwargs["out"]))
-            jobs.run(name, shlex.join(["python", "-m", "utils.offload", name, *sys.argv]), mem=mem)
+            name, jobs = function.__name__, Jobs(recipe_cmd(), draft_output())
+            folders = map(str, [draft_output(), scratch()])
+            jobs.run(name, shlex.join(["python", "-m", "utils.offload", name, *folders, *sys.argv]), mem=mem)
             sys.stderr.writelines(line for line in jobs.logs(name).splitlines(True) if line.startswith(SAID))
             answer = read_versioned(scratch() / ANSWER, ANSWER_FORMAT)
             results.publish(answer["results"])
@@ -47,13 +48,12 @@ def as_job[**P, Summary: str | None](mem: str) -> Callable[[Callable[P, Summary]
     return decorate
 
 
-def _work_for_step(name: str, script: str, *command_line: str) -> None:
+def _work_for_step(name: str, output: str, scratch: str, script: str, *command_line: str) -> None:
     function = runpy.run_path(script)[name].function
     arguments: dict[str, Any] = vars(build_parser(function).parse_args(command_line))
-    continue_step(arguments["out"], name)
-    with results.collecting() as rows:
-        summary = function(**arguments)
-    write_versioned(scratch() / ANSWER, ANSWER_FORMAT, {"summary": summary, "results": rows})
+    with working_in(Path(output), Path(scratch), step_log(Path(output), name)), results.collecting() as rows:
+        summary = function(**arguments | {"out": Path(output)})
+    write_versioned(Path(scratch, ANSWER), ANSWER_FORMAT, {"summary": summary, "results": rows})
 
 
 if __name__ == "__main__":

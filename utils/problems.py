@@ -4,7 +4,7 @@ from pathlib import Path
 
 from utils.errors import UserError
 from utils.files import write_lines
-from utils.step import say
+from utils.step import publish_now, say
 
 EXAMPLES = 5
 
@@ -28,7 +28,7 @@ class Problems:
         shown = "\n  ".join(_lines(kinds, EXAMPLES))
         if path and kinds:
             write_lines(path, _lines(kinds, None))
-            shown += f"\n  the whole list: {path}"
+            shown += f"\n  the whole list: {publish_now(path) if self.refusals else path}"
         elif path:
             path.unlink(missing_ok=True)
         if self.refusals:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from utils.files import replacing
 
+STEP_ROW = "step"
+
 _collectors: list[list[list[str]]] = []
 
 
@@ -46,6 +48,17 @@ def publish(rows: list[list[str]], seconds: float = 0.0) -> None:
         timing = [["time", Path(stage_file).stem, "all", "all", "all", "seconds", f"{seconds:.2f}"]] if seconds else []
         with Path(stage_file).open("a", encoding="utf-8", newline="") as stream:
             csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(rows + timing)
+
+
+def note_step(stamp: Path, fingerprint: str) -> None:
+    """A stage's file also lists the stamps that its rows come from, to tell later whether they still hold."""
+    if not _collectors:
+        publish([[STEP_ROW, str(stamp), fingerprint]])
+
+
+def steps_noted(path: Path) -> dict[Path, str]:
+    with path.open(encoding="utf-8", newline="") as stream:
+        return {Path(row[1]): row[2] for row in csv.reader(stream, delimiter="\t") if row[:1] == [STEP_ROW]}
 
 
 def read_results(path: Path) -> list[Result]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -11,32 +12,60 @@ from utils.files import read_versioned, write_versioned
 
 STAMP_FORMAT = 1
 STAMPS = ".stamps"
+# Marks a step that adds files to a folder which is not its own.
+ADDS_FILES = ".guest"
+DRAFT_NAME = r"\w+\.[0-9a-f]{8}"
 # These files, and any that is very large, count by size and time: reading them would make every rerun slow.
 AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".aif", ".aiff", ".au", ".caf", ".w64"}
 MAX_SHOWN_CHANGE = 200
 MAX_HASHED_BYTES = 256 << 20
 
 
-def size_and_time(path: Path) -> str:
-    status = path.stat()
+class Fingerprint(str):
+    """Knows the files that it was taken of, so that it can be taken again."""
+
+    files: list[Path]
+
+    @classmethod
+    def of(cls, files: list[Path], text: str) -> Fingerprint:
+        made = cls(text)
+        made.files = files
+        return made
+
+
+def size_and_time(path: Path, follow_links: bool = True) -> str:
+    status = path.stat(follow_symlinks=follow_links)
     return f"{status.st_size}:{status.st_mtime_ns}"
 
 
 def fingerprint_file(path: Path) -> str:
     if not path.exists():
-        return "absent"
+        return Fingerprint.of([path], "absent")
     if path.suffix.lower() in AUDIO_SUFFIXES or path.stat().st_size > MAX_HASHED_BYTES:
-        return size_and_time(path)
+        return Fingerprint.of([path], size_and_time(path))
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha1").hexdigest()
+        return Fingerprint.of([path], hashlib.file_digest(stream, "sha1").hexdigest())
 
 
 def fingerprint_files(paths: Iterator[Path]) -> str:
     """One fingerprint for many files, so that a corpus doesn't swell the stamp."""
-    digest = hashlib.sha1()
-    for path in paths:
+    digest, files = hashlib.sha1(), list(paths)
+    for path in files:
         digest.update(os.fsencode(f"{path}\0{fingerprint_file(path)}\0"))
-    return digest.hexdigest()
+    return Fingerprint.of(files, digest.hexdigest())
+
+
+def fingerprint(path: Path) -> str:
+    """A file counts by content, a step's output by its stamps, and any other folder by its files."""
+    if not path.is_dir():
+        return fingerprint_file(path)
+    stamps = sorted((path / STAMPS).glob("*.json"))
+    is_output = any(not stamp.with_suffix(ADDS_FILES).exists() for stamp in stamps)
+    return str(fingerprint_files(iter(stamps) if is_output else files_under(path, follow_links=True)))
+
+
+def drafts_in(out: Path, step: str = "*") -> list[Path]:
+    return [path for path in (out / STAMPS).glob(f"{step}.*") if re.fullmatch(DRAFT_NAME, path.name)]
 
 
 def files_under(folder: Path, follow_links: bool = False) -> Iterator[Path]:
@@ -50,7 +79,6 @@ class Reads:
     """Annotates an input with the part of it that a step depends on: `Annotated[Path, Reads("text")]`.
 
     `names` are files in the input folder. `also` lists files that the input points to, such as its audio.
-    With no names, a file counts by content, a step's output by its stamps, and any other folder by its files.
     """
 
     def __init__(self, *names: str, also: Callable[[Path], Iterator[Path]] | None = None) -> None:
@@ -59,29 +87,34 @@ class Reads:
 
     def fingerprints(self, path: Path, own_step: str = "") -> dict[str, str]:
         """`own_step` is the step that asks, where it writes into its own input."""
+        folder = path if path.is_dir() else path.parent
+        for step in sorted(self._unfinished_steps(path, folder) - {own_step}):
+            raise UserError(f"{folder} is unfinished: run its step ({step}) again")
         if not path.exists():
             raise UserError(f"{path} does not exist")
         if not (path.is_dir() or path.is_file()):
             raise UserError(f"{path} is a pipe or a device, and a step reads its inputs twice: give it a file")
-        stamps = (path if (path / STAMPS).exists() else path.parent) / STAMPS
-        for unfinished in stamps.glob("*.started"):
-            if unfinished.stem != own_step and self._needs(stamps, unfinished.stem):
-                raise UserError(f"{stamps.parent} is unfinished: run its step ({unfinished.stem}) again")
-        if self.names:
-            found = {str(path / name): fingerprint_file(path / name) for name in self.names}
-        elif not path.is_dir():
-            found = {str(path): fingerprint_file(path)}
-        elif (path / STAMPS).exists():
-            found = {str(path): fingerprint_files(iter(sorted(stamps.glob("*.json"))))}
-        else:
-            found = {str(path): fingerprint_files(files_under(path, follow_links=True))}
+        found = {str(path / name): fingerprint_file(path / name) for name in self.names}
+        found = found or {str(path): fingerprint(path)}
         if self.also:
             found[f"a file named in {path}"] = fingerprint_files(self.also(path))
         return found
 
-    def _needs(self, stamps: Path, step: str) -> bool:
-        """A step that adds files to another's folder matters only to those who name its stamp."""
-        return not (stamps / f"{step}.guest").exists() or f"{STAMPS}/{step}.json" in self.names
+    def _unfinished_steps(self, path: Path, folder: Path) -> set[str]:
+        """Those that have yet to write this input for the first time."""
+        stamps = folder / STAMPS
+        drafted = {draft.stem for draft in drafts_in(folder) if not (draft / "stamp.json").exists()}
+        # Version 0.1 wrote in place.
+        in_place = {started.stem for started in stamps.glob("*.started")}
+        unfinished = set()
+        for step in (step for step in drafted | in_place if not (stamps / f"{step}.json").exists()):
+            if (stamps / f"{step}{ADDS_FILES}").exists():
+                is_needed = f"{STAMPS}/{step}.json" in self.names
+            else:
+                is_there = any(entry.is_file() and not entry.is_symlink() for entry in folder.iterdir())
+                is_needed = step in in_place or not (path.exists() and is_there)
+            unfinished |= {step} if is_needed else set()
+        return unfinished
 
 
 @dataclass
@@ -92,29 +125,64 @@ class Recipe:
     options: dict[str, str]
     inputs: dict[str, str]
 
+    def _essence(self) -> tuple[int, dict[str, str], dict[str, str]]:
+        """An option that is not set changes nothing, so a step can gain one and stay up to date.
+
+        Neither does the place of a settings file, which moves with polyspot's own folder.
+        """
+        options = {name: _without_folder(value) for name, value in self.options.items() if value != "None"}
+        return self.version, options, {_without_folder(name): value for name, value in self.inputs.items()}
+
+    def digest(self) -> str:
+        version, options, inputs = self._essence()
+        return hashlib.sha1(ascii((version, sorted(options.items()), sorted(inputs.items()))).encode()).hexdigest()[:8]
+
     def difference(self, old: Recipe) -> str | None:
-        if self.version != old.version:
+        (version, options, inputs), (old_version, old_options, old_inputs) = self._essence(), old._essence()
+        if version != old_version:
             return "the step has a new version"
-        for name in self.options | old.options:
-            # An option that is not set changes nothing, so a step can gain one and stay up to date.
-            if self.options.get(name, "None") != old.options.get(name, "None"):
-                change = f" from {old.options.get(name)} to {self.options.get(name)}"
+        for name in options | old_options:
+            if options.get(name) != old_options.get(name):
+                change = f" from {old_options.get(name)} to {options.get(name)}"
                 return f"{name} changed" + change * (len(change) <= MAX_SHOWN_CHANGE)
-        for name in self.inputs | old.inputs:
-            if self.inputs.get(name) != old.inputs.get(name):
-                return f"{name} changed"
-        return None
+        changed = (name for name in inputs | old_inputs if inputs.get(name) != old_inputs.get(name))
+        return next((f"{name} changed" for name in changed), None)
+
+
+def _without_folder(text: str) -> str:
+    return re.sub(r"(?<!\S)/.*/(?=[^/]+\.toml$)", "", text)
 
 
 @dataclass
 class Stamp:
-    """`<step>.started` lists the files that were there before the step; `<step>.json` lists those that it wrote."""
+    """`<step>.json`. `files` are those that the step wrote, each with its size and time."""
 
     recipe: Recipe
     files: dict[str, str]
     seconds: float = 0.0
     summary: str = ""
     results: list[list[str]] = field(default_factory=list)
+    is_overwritten: bool = False
+
+    def damage(self, out: Path) -> str | None:
+        """Why the files are not the step's whole output any more. A user's edits are no damage, and stay."""
+        if self.is_overwritten:
+            return "another step has replaced some of its files"
+        for name, state in self.files.items():
+            if not os.path.lexists(path := out / name):
+                return f"{path} is missing"
+            if "/" in name and (path.parent / STAMPS).exists() and size_and_time(path, False) != state:
+                return f"another step has replaced {path}"
+        return None
+
+    def edited(self, out: Path) -> set[str]:
+        """In a folder that was copied, every file has another time, and only the sizes tell."""
+        files = (name for name in self.files if (out / name).is_file() and not (out / name).is_symlink())
+        states = {name: size_and_time(out / name) for name in files}
+        changed = {name for name in states if states[name] != self.files[name]}
+        if len(changed) < len(states) or len(states) == 1:
+            return changed
+        return {name for name in changed if states[name].split(":")[0] != self.files[name].split(":")[0]}
 
     def save(self, path: Path) -> None:
         write_versioned(path, STAMP_FORMAT, asdict(self))

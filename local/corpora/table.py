@@ -11,6 +11,7 @@ from local.corpora.rows import Rows, read_rows
 from local.corpora.times import TimeColumns
 from local.corpora.utterance import Utterance
 from utils.datadir import moves_with_work
+from utils.drafts import final_path
 from utils.errors import UserError
 from utils.files import replacing
 from utils.problems import Problems
@@ -83,11 +84,11 @@ def write_source_table(path: Path, utterances: Iterable[Utterance]) -> None:
     rows = list(utterances)
     empty = {column: (None,) if column == "text" else (None, "") for column in WRITTEN_COLUMNS}
     columns = [column for column in WRITTEN_COLUMNS if any(getattr(row, column) not in empty[column] for row in rows)]
-    folder = path.parent.absolute()
+    folder = final_path(path.parent).absolute()
 
     def cell(value: object) -> object:
         if isinstance(value, Path):
-            value = value.absolute()
+            value = final_path(value).absolute()
             return os.path.relpath(value, folder) if value.is_relative_to(folder) or moves_with_work(value) else value
         return " ".join(value.split()) if isinstance(value, str) else value
 

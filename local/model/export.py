@@ -35,7 +35,7 @@ def beams_of(text: str) -> Beams:
     return Beams(float(beam), float(lattice_beam), int(max_active))
 
 
-@step()
+@step(is_deliverable=True)
 def export(
     out: Output,
     *,

@@ -41,15 +41,15 @@ def audio_of_copies(data: Path, rate: int, originals: list[str]) -> Iterator[tup
             yield copy, perturbed(audio, rate, how)
 
 
-def extract(data: Path, originals: Path, job: int) -> None:
+def extract(data: Path, originals: Path, job: int, out: Path) -> None:
     """Write the features and speech frames of the listed utterances, and their tables beside the list."""
-    settings = FeatureSettings.load(data)
+    settings = FeatureSettings.load(out)
     filter_bank = FilterBank(settings)
     frame_counts, speech_counts = {}, {}
     speakers, stats = read_table(data / "utt2spk"), SpeakerStats()
     with (
-        kaldi_native_io.CompressedMatrixWriter(f"ark,scp:{data}/feats/fbank.{job}.ark,{originals}.feats.scp") as feats,
-        kaldi_native_io.FloatVectorWriter(f"ark,scp:{data}/feats/vad.{job}.ark,{originals}.vad.scp") as vad,
+        kaldi_native_io.CompressedMatrixWriter(f"ark,scp:{out}/feats/fbank.{job}.ark,{originals}.feats.scp") as feats,
+        kaldi_native_io.FloatVectorWriter(f"ark,scp:{out}/feats/vad.{job}.ark,{originals}.vad.scp") as vad,
     ):
         for utterance, audio in audio_of_copies(data, settings.rate, list(read_table(originals))):
             features = filter_bank(audio)

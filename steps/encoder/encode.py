@@ -9,7 +9,7 @@ from utils.datadir import FeatureData, merge_tables, read_durations
 from utils.errors import UserError
 from utils.files import require_space, write_lines
 from utils.jobs import Jobs, q
-from utils.step import LOCAL, UNSTAMPED, Cmd, JobCount, Output, scratch, step
+from utils.step import LOCAL, UNSTAMPED, Cmd, JobCount, Output, final_path, scratch, step
 
 
 @step()
@@ -30,7 +30,7 @@ def encode(
     out: DATA/encoded, where models look for them
     each_copy: encode every perturbed copy's own audio, and don't stretch its original's states in time
     """
-    if out.resolve() != (data / ENCODED).resolve():
+    if final_path(out).resolve() != (data / ENCODED).resolve():
         raise UserError(f"models look for these features in {data / ENCODED}: name that as the output")
     info = EncoderInfo.load(encoder)
     width = info.dim + FeatureSettings.load(data).bins * info.filter_banks

@@ -6,7 +6,7 @@ from utils.datadir import TranscribedData, read_optional_table, read_table
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import Jobs
-from utils.step import LOCAL, Cmd, Output, step
+from utils.step import LOCAL, Cmd, Output, publish_now, step
 lazy from steps.gmm.alignment_health import health_by_language
 
 FINDINGS = {
@@ -54,7 +54,7 @@ def check(
             if share > limits[name]
         ]
     if faults:
-        advice = f"Check that transcripts and lexicon belong to this audio. See {out}/unaligned.txt."
+        advice = f"Check that transcripts and lexicon belong to this audio. See {publish_now(out / 'unaligned.txt')}."
         raise UserError("\n".join(["the alignments are too poor to train on:", *faults, advice]))
     return "\n".join(lines)
 

@@ -71,7 +71,6 @@ def test_a_changed_test_transcript_redoes_no_features_training_or_decode(tiny_co
         "data/multi/test:pool",
         "exp/lm/nl:evaluate_lm",
         "exp/score/nl/multi_closed:evaluate",
-        "exp/score/nl/multi_closed/test:score",
         "exp/score/nl/best_closed:choose",
         "exp/score/nl/chosen:choose",
     }

@@ -10,7 +10,7 @@ import pytest
 from utils.errors import UserError
 from utils.results import read_results, record
 from utils.stamps import Reads
-from utils.step import Cmd, Output, scratch, step, take_over
+from utils.step import Cmd, Output, scratch, step
 
 runs = []
 
@@ -94,10 +94,10 @@ def test_a_step_whose_files_another_has_overwritten_is_redone(source, tmp_path):
 
 def test_checkpoints_survive_a_failure_but_not_a_change(source, tmp_path, monkeypatch):
     monkeypatch.setenv("FAIL", "1")
-    for times in (1, 1, 2):
+    for times in (1, 1, 2, 1):
         with pytest.raises(UserError):
             shout(source, tmp_path / "out", times=times)
-    assert runs == [[], ["checkpoint"], []]
+    assert runs == [[], ["checkpoint"], [], ["checkpoint"]]
 
 
 def test_unfinished_output_is_refused_as_an_input(source, tmp_path, monkeypatch):
@@ -183,7 +183,6 @@ def test_a_refused_option_leaves_the_output_up_to_date(source, tmp_path):
     with pytest.raises(UserError, match="at least 1"):
         shout(source, tmp_path / "out", times=0)
     assert (tmp_path / "out/loud.1").read_text() == "A"
-    assert sorted(path.name for path in (tmp_path / "out/.stamps").iterdir()) == ["lock", "shout.json"]
     shout(source, tmp_path / "out")
     assert len(runs) == 2
 
@@ -201,7 +200,6 @@ def test_a_refused_option_leaves_the_checkpoint_of_an_interrupted_run(source, tm
 def test_a_folder_that_another_step_has_rewritten_is_made_again(source, tmp_path):
     @step()
     def whole(out: Output) -> None:
-        take_over(out / "part")
         (out / "part").mkdir(exist_ok=True)
         (out / "part/loud.1").write_text("the whole's")
 

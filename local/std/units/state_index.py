@@ -16,6 +16,7 @@ from steps.acoustics.settings import FRAME_SECONDS
 from steps.chain.network import SUBSAMPLING
 from utils.arrays import Array, StoredArrays, save_arrays
 from utils.datadir import read_durations
+from utils.drafts import final_path
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 
@@ -90,7 +91,7 @@ class StateIndex:
     def save(self, folder: Path, states: Path) -> None:
         for level in LEVELS:
             save_arrays(folder, {f"{level}.{name}": array for name, array in getattr(self, level)._asdict().items()})
-        write_versioned(folder / MANIFEST, STATE_INDEX_FORMAT, {"states": os.path.relpath(states, folder)})
+        write_versioned(folder / MANIFEST, STATE_INDEX_FORMAT, {"states": os.path.relpath(states, final_path(folder))})
 
     @classmethod
     def load(cls, folder: Path) -> StateIndex:
