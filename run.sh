@@ -15,9 +15,8 @@ if ! declare -F stage >/dev/null; then
   . "$root/local/recipe/functions.sh"
   read_flags "$@"
   check_settings
-  if [ -n "$encoder" ] || recogniser_is_a_model; then install_options=(--pretrained); fi
+  if [ -n "$encoder" ] || recogniser_is_a_model; then enter_work_directory --pretrained; else enter_work_directory; fi
 fi
-enter_work_directory
 check_pretrained_models
 train=(--cmd "$train_cmd" --nj "$nj")
 
@@ -165,4 +164,5 @@ if stage 13 "Export the model, and write the report"; then
   write_report
 fi
 
+finish_stages
 local/report/results.py --title "${recipe##*/}" exp/results .

@@ -1,105 +1,138 @@
 # shellcheck shell=bash disable=SC2154
 # What run.sh needs besides its stages: flags, the work directory, and the `stage` test.
-# A setting is a line `name=value  # help` in conf/settings.sh or a recipe's run.sh. Help that starts with PATH: marks
-# a path, which is made absolute, since the stages run inside the work directory.
+# conf/settings.sh says how a setting is declared. The logic is in utils/work/.
 
-given_flags=" "
-install_options=()
+running=exp/results/running
+running_stage=
 
 fail() {
   echo "run.sh: ERROR: $*" >&2
   exit 1
 }
 
-settings_lines() {
-  grep -hE '^[a-z][a-z0-9_]*=.*  # ' "$root/conf/settings.sh" "$recipe/run.sh"
+# declared FILE...: prints the settings' lines, and the headings that they stand under.
+declared() { grep -hE '^[a-z][a-z0-9_]*=.*  # |^# (Stage [0-9]+|Any stage):' "$@" || true; }
+
+setting_names() { declared "$recipe/run.sh" "$root/conf/settings.sh" | sed -n 's/^\([a-z0-9_]*\)=.*/\1/p'; }
+
+# describe: turns the lines of `declared` into help. A heading with no settings left under it is not shown.
+describe() {
+  local line name heading=
+  while IFS= read -r line; do
+    if [[ $line == "# "* ]]; then heading=$'\n'${line#"# "}$'\n' && continue; fi
+    name=${line%%=*}
+    printf '%s  %-22s %s%s\n' "$heading" "--${name//_/-}" "${line#*  # }" "${!name:+ (default: ${!name})}"
+    heading=
+  done
 }
 
 show_help() {
-  local line name
+  local name everyday
+  everyday=$(sed -n 's/^# Everyday: //p' "$root/conf/settings.sh")
   sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$recipe/run.sh" | grep -v '^shellcheck'
-  printf '\n  %-22s %s\n' --list "list the stages"
-  settings_lines | while IFS= read -r line; do
-    name=${line%%=*}
-    printf '  %-22s %s%s\n' "--${name//_/-}" "${line#*  # }" "${!name:+ (default: ${!name})}"
-  done
+  echo "A work directory remembers its flags. The value \`default\` takes one back, as in --epochs default."
+  { echo "# This recipe's flags" && declared "$recipe/run.sh" | sed '/^#/d'; } | describe
+  printf '\nEveryday flags\n  %-22s %s\n' --list "list the stages"
+  for name in $everyday; do grep "^$name=" "$root/conf/settings.sh"; done | describe
+  declared "$root/conf/settings.sh" | grep -vE "^(${everyday// /|})=" | describe
 }
 
 list_stages() {
   sed -n 's/^if stage \([0-9]*\) "\([^"]*\)".*/\1\t\2/p' "$root/run.sh"
 }
 
+# start_in_python ACTION: see utils/work/start.py.
+start_in_python() (
+  for each_setting in "${!default_of[@]}"; do
+    printf '%s\0' "$each_setting" "${default_of[$each_setting]}" "${!each_setting}"
+  done | {
+    # shellcheck source=path.sh
+    . "$root/path.sh"
+    python=$(bash "$root/utils/setup/find_python.sh") || exit
+    "$python" -m utils.work.start "$1" "$recipe" "${run_flags[@]}"
+  }
+)
+
+# read_flags FLAG...: sets the settings, from the flags and from what the work directory remembers.
 read_flags() {
-  local name value line
-  while [ $# -gt 0 ]; do
-    case $1 in
+  local word assignments
+  declare -gA default_of=()
+  run_flags=("$@")
+  for word; do
+    case $word in
       --help | -h) show_help && exit ;;
       --list) list_stages && exit ;;
-      --*=*) name=${1%%=*} value=${1#*=} && shift ;;
-      --*)
-        [ $# -gt 1 ] || fail "$1 needs a value"
-        name=$1 value=$2 && shift 2
-        ;;
-      *) fail "unexpected argument $1; --help lists the flags" ;;
     esac
-    name=${name#--} && name=${name//-/_}
-    if [[ ! $name =~ ^[a-z0-9_]+$ ]] || ! line=$(settings_lines | grep "^$name="); then
-      fail "there is no flag --${name//_/-}; --help lists them"
-    fi
-    if [[ ${!name} =~ ^(true|false)$ && ! $value =~ ^(true|false)$ ]]; then
-      fail "--${name//_/-} takes true or false"
-    fi
-    if [[ $line =~ ^$name=[0-9.]+\  && ! $value =~ ^[0-9]*\.?[0-9]+$ ]]; then
-      fail "--${name//_/-} takes a number"
-    fi
-    # A setting that takes a name or a file is a path where such a file exists, and conf/ has none of that name.
-    if [[ -n $value && $line == *"# PATH:"* ]] ||
-      [[ $line == *"# NAME or PATH:"* && -e $value && -z $(compgen -G "$root/conf/*/$value.toml") ]]; then
-      value=$(realpath -ms -- "$value")
-    fi
-    printf -v "$name" %s "$value"
-    given_flags+="$name "
   done
-  [[ $stage =~ ^[0-9]+$ && $stop_stage =~ ^[0-9]+$ ]] || fail "--stage and --stop-stage take numbers; --list shows them"
+  for word in $(setting_names); do default_of[$word]=${!word}; done
+  assignments=$(start_in_python read) || exit
+  eval "$assignments"
 }
 
-# is_given SETTING: whether it was a flag.
-is_given() { [[ $given_flags == *" $1 "* ]]; }
+# is_given SETTING: whether it is a flag, of this run or a remembered one.
+is_given() { [[ " ${given_settings[*]} " == *" $1 "* ]]; }
 
-# Makes the work directory look like a Kaldi recipe, and moves into it.
+# enter_work_directory [INSTALL_OPTION...]: installs, makes the work directory look like a Kaldi recipe, and moves into it.
 enter_work_directory() {
   local link
-  "$root/utils/setup/install.sh" "${install_options[@]}"
+  "$root/utils/setup/install.sh" "$@"
   # shellcheck source=path.sh
   . "$root/path.sh"
-  work=${work:-$recipe/work}
+  mkdir -p "$work"
+  printf '%s\nexport KALDI_ROOT=%q POLYSPOT_TOOLS=%q POLYSPOT_PYTHON=%q\n. %q\n' \
+    "$path_sh_header" "$KALDI_ROOT" "$POLYSPOT_TOOLS" "$POLYSPOT_PYTHON" "$root/path.sh" >"$work/.path.sh.$$"
+  mv "$work/.path.sh.$$" "$work/path.sh"
   mkdir -p "$work/exp/results"
+  exec {run_lock}>>"$work/exp/lock"
+  flock -n "$run_lock" || { echo "Waiting for another run in $work" >&2 && flock "$run_lock"; }
+  remember_after=$(start_in_python enter) || exit
   export POLYSPOT_STARTED_IN=$PWD
   cd "$work" || exit
-  [ ! . -ef "$root" ] || fail "the work directory can't be polyspot's own folder"
-  exec {run_lock}>>exp/lock
-  flock -n "$run_lock" || { echo "Waiting for another run in $work" >&2 && flock "$run_lock"; }
-  for link in steps utils local; do
-    [ -L $link ] || [ ! -e $link ] || fail "$work/$link is in the way of polyspot's own; choose another --work"
-    ln -sfn "$root/$link" $link
-  done
+  trap 'forget_refused_settings $?' EXIT
+  for link in steps utils local; do ln -sfn "$root/$link" $link; done
   [ -e cmd.sh ] || ln -sfn "$root/cmd.sh" cmd.sh
-  local header="# Written by run.sh, for the jobs and for you."
-  [ ! -s path.sh ] || [ "$(head -n 1 path.sh)" = "$header" ] || fail "$work/path.sh is not ours; choose another --work"
-  printf '%s\nexport KALDI_ROOT=%q POLYSPOT_TOOLS=%q POLYSPOT_PYTHON=%q\n. %q\n' \
-    "$header" "$KALDI_ROOT" "$POLYSPOT_TOOLS" "$POLYSPOT_PYTHON" "$root/path.sh" >.path.sh
-  mv .path.sh path.sh
   # shellcheck source=cmd.sh
   . ./cmd.sh
 }
 
-# Whether to run a stage. The figures that its steps record replace those of its last run.
+# forget_refused_settings STATUS: a run that fails before its new settings have served a stage leaves the former ones.
+forget_refused_settings() {
+  if [ "$1" = 1 ] && [ -e $running/former_settings.json ]; then mv $running/former_settings.json exp/settings.json; fi
+}
+
+# copy_whole SOURCE TARGET: nobody ever finds half of the target.
+copy_whole() { cp "$1" $running/copy && mv $running/copy "$2"; }
+
+remember_settings() {
+  rm -f $running/former_settings.json
+  copy_whole $running/settings.json exp/settings.json
+}
+
+# The figures that the running stage's steps have recorded replace those of its last run.
+finish_stage() {
+  [ -n "$running_stage" ] || return 0
+  local name=${POLYSPOT_STAGE_RESULTS##*/}
+  mv "$POLYSPOT_STAGE_RESULTS" "exp/results/$name" || exit
+  copy_whole $running/settings.json "exp/results/${name%.tsv}.json" || exit
+  if [ "$running_stage" -ge "$remember_after" ]; then remember_settings || exit; fi
+  running_stage=
+  unset POLYSPOT_STAGE_RESULTS
+}
+
+finish_stages() {
+  finish_stage
+  remember_settings
+}
+
+# stage NUMBER TITLE: whether to run the stage. The one before it has finished.
 stage() {
+  finish_stage
   [ "$1" -ge "$stage" ] && [ "$1" -le "$stop_stage" ] || return 1
   printf '\n== Stage %s: %s (%d:%02d)\n' "$1" "$2" $((SECONDS / 60)) $((SECONDS % 60))
-  printf -v POLYSPOT_STAGE_RESULTS 'exp/results/stage%02d.tsv' "$1"
+  running_stage=$1
+  printf -v POLYSPOT_STAGE_RESULTS '%s/stage%02d.tsv' $running "$1"
   export POLYSPOT_STAGE_RESULTS
-  : >"$POLYSPOT_STAGE_RESULTS"
+  : >"$POLYSPOT_STAGE_RESULTS" || exit
 }
 
 # later STEP ARGUMENT...: the step waits for run_waiting, which runs all such steps in one Python process.
@@ -117,21 +150,10 @@ each_language() {
   for code in $langs; do echo "${1//@/$code}"; done
 }
 
-# share_of TOTAL PARTS: rounds up.
-share_of() { echo $((($1 + $2 - 1) / $2)); }
-
-# all_languages FUNCTION: calls it for each `lang`, all at once. On this machine they share the cores.
+# all_languages FUNCTION [ARGUMENT...]: calls FUNCTION LANG ARGUMENT... for all languages at once.
 all_languages() {
-  local codes cores lang parts=exp/results/parts rows=() runs=() run status=0 nj=$nj train
+  local codes cores lang parts=$running/languages rows=() runs=() run status=0
   read -ra codes <<<"$langs"
-  if [[ $decode_cmd == utils/run.py* && ${#codes[@]} -gt 1 ]]; then
-    cores=$(env -u OMP_NUM_THREADS nproc)
-    nj=$(share_of "${nj:-$cores}" ${#codes[@]})
-    # A step's own NumPy or PyTorch would take every core, and threads that outnumber the cores crawl.
-    local -x OMP_NUM_THREADS=${OMP_NUM_THREADS:-$(share_of "$cores" ${#codes[@]})}
-  fi
-  # shellcheck disable=SC2034
-  train=(--cmd "$train_cmd" --nj "$nj")
   rm -rf $parts
   for lang in "${codes[@]}"; do
     mkdir -p "$parts/$lang"
@@ -141,7 +163,13 @@ all_languages() {
       # Bash makes background jobs deaf to Ctrl-C.
       trap - INT QUIT
       trap 'exit 143' TERM
-      POLYSPOT_STAGE_RESULTS=${rows[-1]} "$1"
+      if [[ $decode_cmd == utils/run.py* && ${#codes[@]} -gt 1 ]]; then
+        # On this machine they share the jobs and the threads. Threads that outnumber the cores crawl.
+        cores=$(env -u OMP_NUM_THREADS nproc)
+        export POLYSPOT_LANGUAGES_AT_ONCE=${#codes[@]}
+        export OMP_NUM_THREADS=${OMP_NUM_THREADS:-$(((cores + ${#codes[@]} - 1) / ${#codes[@]}))}
+      fi
+      POLYSPOT_STAGE_RESULTS=${rows[-1]} "$1" "$lang" "${@:2}"
     ) &
     runs+=($!)
   done

@@ -169,7 +169,8 @@ class Step[**P]:
         with locked(out):
             # A step that another one calls speaks only to its caller's log.
             stamp = self._update(call, recipe, stamp_path, _log if caller else _show, is_new_here)
-            note_named_files(stamp_path, recipe.inputs)
+            if not self.is_deliverable:
+                note_named_files(stamp_path, recipe.inputs)
         if stamp.summary and not caller:
             print(f"{stamp.summary}\n", end="", flush=True)
         results.publish(stamp.results, 0.0 if caller else stamp.seconds)

@@ -18,6 +18,7 @@ search_lattice_beam=4
 search_max_active=400
 closed_units=syllable
 morfessor_words=6000
+report_audio=true
 
 # Shorter than the network's own schedule, so that the run fits in 15 minutes on a processor without bfloat16.
 adjust_settings() {

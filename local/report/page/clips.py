@@ -2,7 +2,6 @@
 
 import base64
 import io
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from local.report.page.markup import Html, tag
 from utils.audio import Samples, utterance_audio
 from utils.ctm import Placements
 from utils.datadir import read_optional_table, write_table
+from utils.files import temporary_folder
 
 RATE = 16000
 LONGEST_SECONDS = 10.0
@@ -49,7 +49,7 @@ class Recordings:
         """A button for each excerpt's first seconds. Only those are decoded, however long the recording is."""
         known = {str(n): e for n, e in enumerate(excerpts) if e.recording in self.sources}
         segments = {n: f"{r} {start} {min(end, start + LONGEST_SECONDS)}" for n, (r, start, end) in known.items()}
-        with tempfile.TemporaryDirectory() as folder:
+        with temporary_folder() as folder:
             write_table(Path(folder, "wav.scp"), {e.recording: self.sources[e.recording] for e in known.values()})
             write_table(Path(folder, "reco2file_and_channel"), self.placements.channels)
             write_table(Path(folder, "segments"), segments)

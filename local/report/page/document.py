@@ -40,11 +40,12 @@ def document(figures: Figures, markdown: str, title: str, clips: int) -> Html:
         tag("style", Html(style)),
     )
     links = (tag("a", name, href=f"#{anchor}") for name, anchor in anchors.items())
+    held = "audio and transcripts" if share else "some transcripts, but no audio,"
     body = tag(
         "body",
         tag("header", tag("h1", title, " ", tag("small", "polyspot report")), tag("nav", links)),
         tag("main", (tag("section", tag("h2", name), part, id=anchors[name]) for name, part in sections.items())),
-        tag("footer", note("This file holds excerpts of the corpus: share it only as the corpus's licence allows.")),
+        tag("footer", note(f"This file holds {held} of the corpus: share it only as the corpus's licence allows.")),
         tag("script", Html(script)),
     )
     return Html("<!DOCTYPE html>" + tag("html", head, body, lang="en"))

@@ -47,8 +47,9 @@ def aligned_errors(figures: Figures, lang: str, clips: int) -> Content:
         ),
         tag("div.cards", _commonest(rows, lang)),
         note(
-            f"A sample: {len(sample)} of {len(rows):,} utterances, evenly spaced from the best to the worst. "
-            f"Clips stop after {LONGEST_SECONDS:.0f} s. The reference is above the hypothesis: ",
+            f"A sample: {len(sample)} of {len(rows):,} utterances, evenly spaced from the best to the worst. ",
+            f"Clips stop after {LONGEST_SECONDS:.0f} s. " * bool(audible),
+            "The reference is above the hypothesis: ",
             [(tag(f"span.key.{kind}", kind), " ") for kind in KINDS.values()],
         ),
         tag("ol.items", (_utterance(row, lang, players.get(row.utterance, Html())) for row in sample)),

@@ -80,7 +80,7 @@ def work(tmp_path, monkeypatch):
 def page(rows=ROWS, **options):
     write_rows("exp/results/stage00.tsv", rows)
     results(Path("exp/results"), Path(), title="test")
-    html_report(Path("results.tsv"), Path("RESULTS.md"), Path("exp/report"), title=MARKUP, **options)
+    html_report(Path("results.tsv"), Path("RESULTS.md"), Path("exp/report"), title=MARKUP, **{"audio": True} | options)
     return html.parse("exp/report/report.html").getroot()
 
 
@@ -139,6 +139,7 @@ def test_a_clip_is_the_right_piece_of_the_right_channel():
     assert [seconds for _, seconds in heard] == pytest.approx([2.1, 10, 2], abs=0.2)
     assert len(root.xpath("//button[@disabled]")) == 1
     assert not page(clips=0).xpath("//@data-clip")
+    assert not page(audio=False).xpath("//@data-clip")
 
 
 def test_it_makes_do_with_the_stages_that_have_run():
