@@ -60,8 +60,8 @@ read_flags() {
   run_flags=("$@")
   for word; do
     case $word in
-      --help | -h) show_help && exit ;;
-      --list) list_stages && exit ;;
+      --help | -h) show_help; exit ;;
+      --list) list_stages; exit ;;
     esac
   done
   for word in $(setting_names); do default_of[$word]=${!word}; done

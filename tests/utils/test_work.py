@@ -45,7 +45,8 @@ def toy(source: Path, out: Output, *, option: float | None = None, other: int = 
     if option == 20 and os.environ.get("SLOW"):
         time.sleep(600)
     (out / "text").write_text(f"{(source / 'text' if source.is_dir() else source).read_text()} {option}")
-    record("asr", final_path(out).name, "cs", "dev", "wer", option or 0)
+    if final_path(out) != Path("model"):
+        record("asr", final_path(out).name, "cs", "dev", "wer", option or 0)
 
 toy.main()
 """
