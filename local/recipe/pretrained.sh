@@ -31,7 +31,9 @@ pretrained_system() {
     if [ ! -e "pretrained/$folder" ]; then ln -sfnr "$folder" "pretrained/$folder"; fi
   done
   if [ ! -e pretrained/cmd.sh ]; then ln -sfn ../cmd.sh pretrained/cmd.sh; fi
-  (pretrained_stages)
+  finish_stage
+  mkdir -p "pretrained/$running" && cp "$running/settings.json" "pretrained/$running" && cp -P path.sh steps utils local pretrained
+  (cd pretrained && pretrained_stages)
   awk -F '\t' -v OFS='\t' '$1 == "time" && $2 != "total" && sub(/^/, "pretrained_", $2) ||
     sub(/^best/, "pretrained", $2) || $2 ~ /^pretrained/' pretrained/results.tsv >$rows
 }
