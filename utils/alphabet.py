@@ -111,8 +111,9 @@ def describe(language: Language, lines: Sequence[str]) -> list[str]:
     if language.rule == FIRST_RULE:
         changes.append("this work directory keeps the spelling rule that it was trained with; a new one learns letters")
     own = language_file(language.code)
-    path = own or Path("conf/lang", f"{language.code}.toml")
-    where = f"a copy of {own}" if own and own.is_relative_to(ROOT) else path
+    where = str((own or Path("conf/lang", f"{language.code}.toml")).absolute())
+    if own and own.is_relative_to(ROOT):
+        where = f"a copy of {own.name} in {Path('conf/lang').absolute()}"
     return [*told, *changes, f"to change any of this, put such a line at the top of {where} (docs/languages.md)"]
 
 
@@ -124,8 +125,8 @@ def _removed_signs(language: Language, spoken: Sequence[str], kept: Counter[str]
     if not removed:
         return []
     told = [f"removed: {_counted(Counter({_shown(sign): count for sign, count in removed.items()}))}"]
-    inner = Counter(pattern(r"(?<=[\p{L}\p{M}])[^\w\s.,](?=\p{L})").findall(text))
-    likeliest = max(removed, key=lambda sign: (inner[sign], sign not in ".,", removed[sign]))
+    inner = Counter(pattern(r"(?<=[\p{L}\p{M}])[^\w\s.,\"](?=\p{L})").findall(text))
+    likeliest = max(removed, key=lambda sign: (inner[sign], sign not in '.,"', removed[sign]))
     letters = [entry for entry in language.letters or () if entry.strip("a") != likeliest] + [likeliest]
     return [*told, f"to make one a letter, as here {_shown(likeliest)}: {_line('letters', letters)}"]
 

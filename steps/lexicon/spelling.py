@@ -57,6 +57,11 @@ def _describe(letter: str) -> tuple[str, Phones]:
     return "letter", (letter,)
 
 
+def _phone_of_sign(sign: str) -> str:
+    """Itself, or its full-width twin where it means something in a lexicon: a full stop parts syllables."""
+    return as_token(sign).replace(".", "．")
+
+
 def spell(word: str, signs: str = "") -> list[Phones]:
     """A vowel's sign and its full letter are one phone, and so is each of the signs that are the language's letters.
 
@@ -68,7 +73,7 @@ def spell(word: str, signs: str = "") -> list[Phones]:
     phones: list[str] = []
     inherent: Phones = ()
     for letter in word:
-        part, own = ("letter", (as_token(letter),)) if letter in signs else _describe(letter)
+        part, own = ("letter", (_phone_of_sign(letter),)) if letter in signs else _describe(letter)
         if part == "accent" and phones:
             phones[-1] += letter
             continue

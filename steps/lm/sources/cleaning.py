@@ -13,7 +13,7 @@ from utils.datadir import read_table
 from utils.language import Language
 
 # Numbers, symbols and addresses are spoken, but not as they are written.
-UNSPELLED = regex.compile(r"[\p{N}\p{Sc}\p{Sm}\p{So}%‰&#@§]|://|\w\.\w")
+UNSPELLED = regex.compile(r"[\p{N}\p{Sc}\p{Sm}\p{So}%‰&#@§]|:(?=//)|(?<=\w)\.(?=\w)")
 STOP = re.compile(r"[.!?…।॥。！？؟۔]+[\"'”“’»«)\]」]*\s*")
 GAPS = re.compile(f"{GAP}(?: {GAP})+")
 MAX_CACHED_TOKENS = 2_000_000
