@@ -72,7 +72,8 @@ def prepare(
         listed.append(
             Keyword(keyword.id, keyword.text if rttm else " ".join(words), sum(w not in known for w in words))
         )
-    write_kwlist(out / KWLIST_FILE, KeywordList(listed, lang, given.ignore_case), nist.ECF_FILE)
+    ignore_case = given.ignore_case and not language.keep_case
+    write_kwlist(out / KWLIST_FILE, KeywordList(listed, lang, ignore_case), nist.ECF_FILE)
 
     reference = Reference.load(out)
     if keywords and not (rttm or ecf or reference.counts):

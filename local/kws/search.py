@@ -5,6 +5,7 @@ from local.search.inputs import IndexFolder
 from utils.errors import UserError
 from utils.offload import as_job
 from utils.step import LanguageCode, Output, say, step
+from utils.words import as_token
 lazy from local.kws.matching.exact import search_exact
 lazy from local.kws.matching.spellings import Ways, report_unsearchable, spellings
 lazy from local.search.hits import HITS_FILE, by_query, write_hits
@@ -36,7 +37,7 @@ def search(
     """
 
     def whole(word: str) -> list[list[str]]:
-        return [[word]]
+        return [[as_token(word)]]
 
     ways: Ways = whole
     if (units and lexicon) or max_hits < 1:

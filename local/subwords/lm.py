@@ -8,6 +8,7 @@ from steps.lm.train import train_lm
 from utils.files import write_lines
 from utils.offload import as_job
 from utils.step import Output, scratch, step
+from utils.words import as_token
 lazy from local.subwords.lexicon.inventory import Inventory
 
 # Of each source's words, commonest first. The rest are very rare, and pronouncing millions would take long.
@@ -48,7 +49,7 @@ def unit_lm(
     table = inventory.table_for(set(chain(*listed, " ".join(held_out).split())))
     tables = {"split": {word: " ".join(pieces) for word, pieces in table.items()}}
     if inventory.whole_words:
-        tables["plain"] = tables["split"] | {word: word for word in inventory.whole_words}
+        tables["plain"] = tables["split"] | {word: as_token(word) for word in inventory.whole_words}
 
     rewritten = []
     for name, rows in tables.items():

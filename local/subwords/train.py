@@ -6,7 +6,6 @@ from pathlib import Path
 from local.subwords.segmenters.folder import DICTIONARY, PHONETIC, SUPERVISED, Method, copy_model, write_settings
 from utils.errors import UserError
 from utils.files import write_lines
-from utils.language import load_language
 from utils.offload import as_job
 from utils.step import LanguageCode, Output, say, scratch, step
 lazy from local.subwords.segmenters import unsupervised
@@ -15,12 +14,14 @@ lazy from local.subwords.segmenters.syllables import learn_syllables
 lazy from local.subwords.words.pronunciations import WordLexicon
 lazy from local.subwords.words.wordlists import (
     gold_morph_length,
+    list_entries,
     normalise_analyses,
     read_analyses,
     read_candidates,
     read_counts,
 )
 lazy from steps.lexicon.words import words as word_inventory
+lazy from utils.alphabet import language_of_text
 
 MIN_GOLD_WORDS = 10
 MAX_WORDS, MAX_MORFESSOR_WORDS = 200_000, 20_000
@@ -43,8 +44,8 @@ def _train_supervised(
     dictionary: Path | None,
     candidates: Path | None,
 ) -> None:
-    language = load_language(lang)
-    gold, unusable = normalise_analyses(read_analyses(gold_file), language)
+    language = language_of_text(lang, analyses := read_analyses(gold_file))
+    gold, unusable = normalise_analyses(analyses, language)
     if unusable:
         write_lines(out / "left_out.txt", unusable)
         say(f"{len(unusable):,} analyses are left out, as their morphs don't spell their word: {out}/left_out.txt")
@@ -53,7 +54,7 @@ def _train_supervised(
     outside = read_candidates(candidates, language)
     word_lexicon = WordLexicon(_add_dictionary(dictionary, list(gold), lang, out)) if phonetic else None
     train_supervised(gold, outside, method == "ranker", word_lexicon).save(out)
-    write_settings(out, method, lang, phonetic=phonetic)
+    write_settings(out, method, language, phonetic=phonetic)
 
 
 @step()
@@ -96,7 +97,8 @@ def train_segmenter(
         return
     if candidates:
         raise UserError("only a classifier or a ranker takes --candidates")
-    listed = read_counts(words, load_language(lang))
+    language = language_of_text(lang, (entry for entry, _ in list_entries(words)))
+    listed = read_counts(words, language)
     counts = dict(islice(listed.items(), max_words or (MAX_MORFESSOR_WORDS if method == "morfessor" else MAX_WORDS)))
     if len(counts) < len(listed):
         say(f"learning from the commonest {len(counts):,} of the {len(listed):,} words")
@@ -113,7 +115,7 @@ def train_segmenter(
     else:
         length = morph_length or gold_morph_length(words) or unsupervised.MORPH_LENGTH
         settings["probability"] = unsupervised.cut_probability(counts, length)
-    write_settings(out, method, lang, **settings)
+    write_settings(out, method, language, **settings)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from utils.errors import UserError
 from utils.files import write_lines, write_versioned
 from utils.offload import as_job
 from utils.step import Output, step
+from utils.words import as_token
 lazy from local.subwords.lexicon.inventory import INVENTORY_FILE, INVENTORY_FORMAT, SEGMENTER
 lazy from local.subwords.lexicon.morph_pronunciations import can_say, collect_units
 lazy from local.subwords.words.pronunciations import WordLexicon
@@ -55,7 +56,8 @@ def units(
         if not kept:
             raise UserError(f"{dictionary} has none of the words of {whole_words}")
         for word in kept:
-            lexicon[word] = list(dict.fromkeys(word_lexicon.lexicon[word] + lexicon.get(word, [])))
+            token = as_token(word)
+            lexicon[token] = list(dict.fromkeys(word_lexicon.lexicon[word] + lexicon.get(token, [])))
         write_lines(out / "whole_words.txt", kept)
         summary += f"; {len(kept):,} of the {len(listed):,} listed words are entries too"
     write_lines(

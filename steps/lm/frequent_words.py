@@ -10,7 +10,7 @@ from steps.lm.sources.folder import summarise, write_word_list
 from utils.errors import UserError
 from utils.step import LanguageCode, Output, step
 lazy from steps.lm.sources.cleaning import clean_counts
-lazy from utils.language import load_language
+lazy from utils.language import load_language, without_region
 
 
 @step()
@@ -18,16 +18,16 @@ def frequent_words(out: Output, *, lang: LanguageCode, words: int = 200_000) -> 
     """Make a word list from wordfreq's frequencies.
 
     out: the source folder
-    lang: the language, which wordfreq must have under this very code
+    lang: the language, which wordfreq must have under this code, with or without its region
     words: how many of the commonest entries to take
     """
     # Asked for a language that it lacks, wordfreq answers with another.
     available = wordfreq.available_languages()
-    if lang not in available:
+    if without_region(lang) not in available:
         raise UserError(f"wordfreq has no list for {lang}, only for {' '.join(sorted(available))}")
     if words < 1:
         raise UserError("--words must be 1 or more")
-    bands = enumerate(wordfreq.read_cBpack(available[lang]))
+    bands = enumerate(wordfreq.read_cBpack(available[without_region(lang)]))
     entries = ((word, wordfreq.cB_to_freq(-centibels)) for centibels, band in bands for word in band)
     left_out: Counter[str] = Counter()
     source = write_word_list(out, clean_counts(islice(entries, words), load_language(lang), left_out))

@@ -27,6 +27,7 @@ from steps.lexicon.pronouncer import Pronouncer
 from utils.arrays import Doubles, Ints
 from utils.errors import UserError
 from utils.launch.machine import core_count
+from utils.words import as_token
 
 QUERIES_PER_PASS = 64
 SLACK_SECONDS = 0.09
@@ -65,7 +66,9 @@ class Archive:
         """Candidates, a group of queries and a shard at a time, with a column for each of their raw scores."""
         names, texts = list(queries), list(queries.values())
         spoken = self.spell(texts, pronouncer)
-        written = [spellings(texts, pronouncer.language, lambda word: [[word]], units) for units in self.units]
+        written = [
+            spellings(texts, pronouncer.language, lambda word: [[as_token(word)]], units) for units in self.units
+        ]
         for group in in_groups(len(names), QUERIES_PER_PASS):
             if not any(spoken[group]):
                 continue

@@ -18,7 +18,7 @@ from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import Jobs, output_of, q
-from utils.words import CONTINUES, NOISE, SILENCE, UNKNOWN
+from utils.words import CONTINUES, NOISE, SILENCE, UNKNOWN, as_spelt
 
 TABLES = ("units.txt", "phones.txt", "unit_costs.npy")
 PAUSES = ("<eps>", SILENCE, NOISE)
@@ -71,7 +71,7 @@ def _write_tables(graph: Path, model: Path, lm: Path | None, split: Split, out: 
     if len(units) > MAX_SYMBOLS:
         raise UserError(f"{graph} has {len(units):,} units, and an index holds {MAX_SYMBOLS:,} at most")
     counts = read_table(lm / "vocab.txt") if lm else {}
-    weights = np.array([float(counts.get(token, 0)) + 0.5 for token in tokens])
+    weights = np.array([float(counts.get(token) or counts.get(as_spelt(token), 0)) + 0.5 for token in tokens])
     costs = np.where([token in PAUSES for token in tokens], 0, np.log(weights.sum() / weights))
     phones = speech_phones(model)
     write_lines(out / "units.txt", units)

@@ -7,7 +7,7 @@ from pathlib import Path
 from local.subwords.segmenters.folder import DICTIONARY, load_segmenter
 from local.subwords.segmenters.phonetic import PhoneticSegmenter
 from local.subwords.segmenters.unigram import cheapest_covers, costs_of
-from local.subwords.words.letters import Segmentation, Segmenter, letters, mark
+from local.subwords.words.letters import Segmentation, Segmenter, letters, mark, spelt_units
 from local.subwords.words.pronunciations import WordLexicon
 from steps.lang.symbols import read_lexicon
 from steps.lexicon.ipa import Phones
@@ -15,7 +15,7 @@ from utils.datadir import read_optional_table, read_table
 from utils.errors import UserError
 from utils.files import read_versioned
 from utils.language import TAGS
-from utils.words import CONTINUES
+from utils.words import CONTINUES, as_spelt, as_token
 
 INVENTORY_FILE = "inventory.json"
 INVENTORY_FORMAT = 1
@@ -61,7 +61,7 @@ class Inventory:
 
     def split(self, token: str) -> Segmentation:
         """The units of a token of a decode: a whole word's morphs, or the token itself."""
-        return (token,) if token in self._costs or token not in self._table else tuple(self._table[token].split())
+        return (token,) if token in self._costs else tuple(self._table.get(as_spelt(token), token).split())
 
     def segmentations(self, word: str, n: int = 4) -> list[Segmentation]:
         """Up to n ways to write a word, best first; none if it has a letter or phone that no unit has.
@@ -89,7 +89,7 @@ class Inventory:
                 for variants in map(self.phones, words)
             ]
         return [
-            self._complete([mark(pieces) for pieces in options], [letters(word)], "", n)
+            self._complete(list(map(spelt_units, options)), [letters(as_token(word))], "", n)
             for word, options in zip(words, segmenter.segment(words, n), strict=True)
         ]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from local.subwords.lexicon.inventory import phonetic_units
 from local.subwords.segmenters.phonetic import PhoneticSegmenter
-from local.subwords.words.letters import Segmentation, Segmenter, letters, mark, unmark
+from local.subwords.words.letters import Segmentation, Segmenter, letters, spelt_units, unmark
 from local.subwords.words.pronunciations import Alignment, WordLexicon
 from steps.lexicon.ipa import Phones
 from utils.words import CONTINUES
@@ -85,11 +85,11 @@ def collect_units(segmenter: Segmenter, word_lexicon: WordLexicon, weights: Mapp
             words, segmenter.segment(words), word_lexicon.alignments(words), strict=True
         ):
             pieces = join_silent(pieces, alignments[0])
-            units = result.table[word] = mark(pieces)
+            units = result.table[word] = spelt_units(pieces)
             for alignment in alignments:
                 _tally(result.variants, units, alignment.divide(pieces), weights[word] / len(alignments))
             atoms = join_silent(letters(word), alignments[0])
-            _tally(result.smallest, mark(atoms), alignments[0].divide(atoms), 1)
+            _tally(result.smallest, spelt_units(atoms), alignments[0].divide(atoms), 1)
     result.add_smallest()
     return result
 

@@ -1,12 +1,13 @@
 """The folder that holds a segmenter of any method."""
 
 import shutil
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
-from utils.language import Language, load_language
+from utils.language import FIRST_RULE, Language, load_language
 from utils.stamps import STAMPS
 lazy from local.subwords.segmenters.phonetic import PhoneticSegmenter
 lazy from local.subwords.segmenters.supervised import SupervisedSegmenter
@@ -25,8 +26,9 @@ SEGMENTER_FORMAT = 1
 DICTIONARY = "dict"
 
 
-def write_settings(folder: Path, method: Method, lang: str, **settings: object) -> None:
-    write_versioned(folder / SEGMENTER_FILE, SEGMENTER_FORMAT, {"method": method, "lang": lang} | settings)
+def write_settings(folder: Path, method: Method, language: Language, **settings: object) -> None:
+    described = {"method": method, "lang": language.code, "language": asdict(language)}
+    write_versioned(folder / SEGMENTER_FILE, SEGMENTER_FORMAT, described | settings)
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
@@ -42,7 +44,10 @@ def copy_model(source: Path, target: Path) -> None:
 
 
 def language_of(folder: Path) -> Language:
-    return load_language(read_settings(folder)["lang"])
+    """As it was when the segmenter was trained. Those of the first rule name only its code."""
+    if saved := (settings := read_settings(folder)).get("language"):
+        return Language.from_saved(saved)
+    return replace(load_language(settings["lang"]), letters=None, rule=FIRST_RULE)
 
 
 def load_segmenter(folder: Path, candidates: Analyses | None = None) -> Segmenter:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import regex
 
-from utils.words import CONTINUES
+from utils.words import CONTINUES, as_token
 
 Segmentation = tuple[str, ...]
 
@@ -40,6 +40,11 @@ def cut(word: str, positions: Iterable[int]) -> Segmentation:
 def mark(pieces: Sequence[str]) -> Segmentation:
     """A word's pieces as units of a lexicon: all but the last say that the word goes on."""
     return (*[piece + CONTINUES for piece in pieces[:-1]], *pieces[-1:])
+
+
+def spelt_units(pieces: Sequence[str]) -> Segmentation:
+    """The same for pieces of a spelling, in which + may be a letter."""
+    return mark([as_token(piece) for piece in pieces])
 
 
 def unmark(unit: str) -> str:

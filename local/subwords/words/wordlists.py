@@ -20,7 +20,6 @@ Analyses = dict[str, list[Segmentation]]
 
 _NUMBER = r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 _GOLD_LINE = re.compile(r"\t.*(@@|\S:\S)")
-_TAG = re.compile(r"<[^<>\s]+>")
 # A title and a header may come before the first entry.
 OPENING_LINES = 30
 
@@ -34,7 +33,7 @@ def word_on(line: str, where: str) -> str:
     return word
 
 
-def _entries(path: Path) -> Iterator[tuple[str, float]]:
+def list_entries(path: Path) -> Iterator[tuple[str, float]]:
     opening = [line[:MAX_ENTRY_CHARACTERS] for _, line in islice(numbered_lines(path), OPENING_LINES)]
     if any(map(counted_word, opening)) and not any(map(_GOLD_LINE.search, opening)):
         return read_word_list(path)
@@ -48,9 +47,10 @@ def read_counts(path: Path, language: Language) -> Mapping[str, float]:
 
 def _count_words(path: Path, language: Language) -> dict[str, float]:
     counts: dict[str, float] = {}
-    for entry, count in _entries(path):
-        for word in language.normalise(_TAG.sub(" ", entry)):
-            counts[word] = counts.get(word, 0.0) + count
+    for entry, count in list_entries(path):
+        for word in language.normalise(entry):
+            if word not in TAGS:
+                counts[word] = counts.get(word, 0.0) + count
     if not counts:
         raise UserError(f"{path} holds no words")
     # Ties fall by hash, so that the top of an alphabetical list with no counts is a fair sample of it.

@@ -17,6 +17,7 @@ from steps.lm.ngram.folder import LanguageModel
 from steps.lm.ngram.model import ABSENT
 from utils.arrays import Doubles
 from utils.cli import run_command
+from utils.words import as_spelt
 
 START = "<s>"
 MAX_WORD_COST = 300
@@ -39,8 +40,8 @@ class MixtureScorer:
         self.network, self.pieces = Network.load(folder).to(device), Pieces(folder)
         description = Description.load(folder)
         self.ngram = LanguageModel.load(Path(description.lm)).model
-        self.tokens = {**tokens, START: START, END: END}
         ids = {word: index for index, word in enumerate(self.ngram.words)}
+        self.tokens = {n: t if t in ids else as_spelt(t) for n, t in tokens.items()} | {START: START, END: END}
         self.ngram_ids = {number: ids.get(token, ABSENT) for number, token in self.tokens.items()}
         self.pieces[START] = [BOUNDARY]
         self.start = History((START,), self.network.initial_state())

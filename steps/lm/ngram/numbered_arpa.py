@@ -3,14 +3,14 @@
 from itertools import count
 from pathlib import Path
 
-from steps.lang.symbols import read_symbols
+from steps.lang.symbols import read_word_numbers
 from steps.lm.ngram.arpa_writer import write_arpa
 from steps.lm.ngram.folder import LanguageModel
 from utils.cli import run_command
 
 
 def main(words: Path, lm: Path, arpa: Path) -> None:
-    numbers = read_symbols(words)
+    numbers = read_word_numbers(words)
     model = LanguageModel.load(lm).model
     # Words without a pronunciation get numbers that no lattice holds.
     unused = count(max(numbers.values()) + 1)
