@@ -74,7 +74,7 @@ def import_corpus(
     are_unknown = speakers == len(kept) > 1 and all(each.speaker in (each.id, each.recording) for each in kept)
     return (
         f"{data_dir}: {len(kept):,} utterances, {format_duration(seconds)}, "
-        + ("speakers unknown, " if are_unknown else f"{speakers:,} speakers, ")
+        + ("speakers unknown, " if are_unknown else f"{speakers:,} speaker{'s' * (speakers != 1)}, ")
         + (f"{words:,} words" if has_text else "no transcripts")
         + (f"; {dropped:,} dropped" if dropped else "")
         + (f"\n  {HOW_TO_GIVE_SPEAKERS}" if are_unknown else "")

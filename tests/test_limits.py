@@ -57,6 +57,11 @@ CASES = {
         "steps/lm/import_arpa.py input.gz out",
         "input.gz:2: the line is longer than",
     ),
+    "manifest": (
+        lambda p: p.with_suffix(".json.gz").write_bytes(bomb(b"")),
+        IMPORT.format("test").replace("input", "input.json.gz"),
+        "larger than 256 MiB",
+    ),
     "wiki page": (lambda p: p.write_bytes(bomb(b"<mediawiki><page>")), TEXT.format("wikipedia"), "page of over 64 MiB"),
     "wiki entities": (f"<!DOCTYPE m [{LAUGHS}]><mediawiki>&e10;</mediawiki>", TEXT.format("wikipedia"), "DOCTYPE"),
     "xml size": (lambda p: padded(p, b"<kwlist>", 3 << 30), KEYWORDS, "larger than 2 GiB"),

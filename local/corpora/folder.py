@@ -81,7 +81,7 @@ class Folder:
         return True
 
     def utterances(self) -> Iterator[Utterance]:
-        if not self.transcript_of and (tables := self.tables()):
+        if tables := self.tables():
             utterances = [utterance for table in tables for utterance in read_listing(table, self.problems)]
             used = {*tables, *(lhotse_recordings(table) for table in tables)}
         else:
@@ -99,7 +99,7 @@ class Folder:
         """The recordings that may lie outside the folder: all but those with a .txt beside them."""
         for audio, path in self.transcript_of.items():
             yield from [] if audio.with_suffix(".txt").exists() or path.stem == audio.name else [audio]
-        for table in [] if self.transcript_of else self.tables():
+        for table in self.tables():
             named = dict.fromkeys(utterance.audio for utterance in read_listing(table, Problems()))
             yield from (path for audio in named for path in files_of(audio))
 
@@ -136,10 +136,12 @@ class Folder:
 
     def tables(self) -> list[Path]:
         """Hugging Face's metadata files, or else the one table or manifest that lists transcripts."""
+        if self.transcript_of and 2 * len(self.transcript_of) >= len({path.with_suffix("") for path in self.media}):
+            return []
         found = [path for path in self.others if path.suffix.lower() in (*TABLES, ".parquet") or is_manifest(path)]
         metadata = [path for path in found if path.name.lower().startswith("metadata.")]
         tables = [path for path in found if _lists_transcripts(path)]
-        tables = [path for path in tables if path in metadata] or tables or metadata[:1]
+        tables = [path for path in tables if path in metadata] or tables or ([] if self.transcript_of else metadata[:1])
         folders = {table.parent for table in tables}
         sets = {name[1] for path in folders if (name := _SET_NAME.search(str(path.relative_to(self.root)).lower()))}
         if len(tables) > 1 and (len(folders) < len(tables) or len(sets) > 1 or tables[0] not in metadata):

@@ -107,7 +107,7 @@ def test_an_audiofolders_sets_are_never_mixed(imported):
     files = {
         f"train/{part}/{name}": content for part in "xy" for name, content in [("a.wav", 1), ("metadata.csv", table)]
     }
-    assert len(imported(files | {"train/x/stray.wav": 1})) == 2
+    assert len(imported(files | {"train/x/stray.wav": 1, "train/x/a.lab": "ne"})) == 2
     assert "stray.wav" in problems()
     with pytest.raises(UserError, match="several sets"):
         imported({"test/a.wav": 1, "test/metadata.csv": table})
