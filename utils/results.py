@@ -1,13 +1,12 @@
 """The figures that a recipe measures. Steps call `record`; each stage's rows end up in results.tsv."""
 
-import csv
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from utils.files import replacing
+from utils.tsv import print_rows, read_rows, write_rows
 
 STEP_ROW = "step"
 
@@ -46,8 +45,12 @@ def publish(rows: list[list[str]], seconds: float = 0.0) -> None:
         _collectors[-1].extend(rows)
     elif stage_file := os.environ.get("POLYSPOT_STAGE_RESULTS"):
         timing = [["time", Path(stage_file).stem, "all", "all", "all", "seconds", f"{seconds:.2f}"]] if seconds else []
-        with Path(stage_file).open("a", encoding="utf-8", newline="") as stream:
-            csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(rows + timing)
+        append_rows(Path(stage_file), rows + timing)
+
+
+def append_rows(path: Path, rows: list[list[str]]) -> None:
+    with path.open("a", encoding="utf-8", newline="") as stream:
+        print_rows(rows, stream)
 
 
 def note_step(stamp: Path, fingerprint: str) -> None:
@@ -57,18 +60,13 @@ def note_step(stamp: Path, fingerprint: str) -> None:
 
 
 def steps_noted(path: Path) -> dict[Path, str]:
-    with path.open(encoding="utf-8", newline="") as stream:
-        return {Path(row[1]): row[2] for row in csv.reader(stream, delimiter="\t") if row[:1] == [STEP_ROW]}
+    return {Path(row[1]): row[2] for _, row in read_rows(path) if row[0] == STEP_ROW}
 
 
 def read_results(path: Path) -> list[Result]:
-    with path.open(encoding="utf-8", newline="") as stream:
-        rows = [row for row in csv.reader(stream, delimiter="\t") if tuple(row) != Result._fields]
-    return [Result._make([*row[:-1], float(row[-1])]) for row in rows if len(row) == len(Result._fields)]
+    rows = (row for _, row in read_rows(path) if len(row) == len(Result._fields) and tuple(row) != Result._fields)
+    return [Result._make([*row[:-1], float(row[-1])]) for row in rows]
 
 
 def write_results(path: Path, rows: Iterable[Result]) -> None:
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
-        writer.writerow(Result._fields)
-        writer.writerows([*row[:-1], f"{row.value:.6g}"] for row in rows)
+    write_rows(path, Result._fields, ([*row[:-1], f"{row.value:.6g}"] for row in rows))

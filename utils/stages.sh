@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # What run.sh needs besides its stages: flags, the work directory, and the `stage` test.
-# conf/settings.sh says how a setting is declared. The logic is in utils/work/.
+# conf/settings.sh says how a setting is declared. The logic is in utils/workdir/.
 
 running=exp/results/running
 running_stage=
@@ -41,7 +41,7 @@ list_stages() {
   sed -n 's/^if stage \([0-9]*\) "\([^"]*\)".*/\1\t\2/p' "$root/run.sh"
 }
 
-# start_in_python ACTION: see utils/work/start.py.
+# start_in_python ACTION: see utils/workdir/start.py.
 start_in_python() (
   for each_setting in "${!default_of[@]}"; do
     printf '%s\0' "$each_setting" "${default_of[$each_setting]}" "${!each_setting}"
@@ -49,7 +49,7 @@ start_in_python() (
     # shellcheck source=path.sh
     . "$root/path.sh"
     python=$(bash "$root/utils/setup/find_python.sh") || exit
-    "$python" -m utils.work.start "$1" "$recipe" "${run_flags[@]}"
+    "$python" -m utils.workdir.start "$1" "$recipe" "${run_flags[@]}"
   }
 )
 

@@ -9,7 +9,16 @@ from pathlib import Path
 
 from utils.files import read_versioned, write_versioned
 from utils.ownership import stamps_listing
-from utils.stamps import STAMPS, Fingerprint, Stamp, files_under, fingerprint, fingerprint_file, fingerprint_files
+from utils.stamps import (
+    STAMPS,
+    Fingerprint,
+    Stamp,
+    files_under,
+    fingerprint,
+    fingerprint_file,
+    fingerprint_files,
+    without_folder,
+)
 
 NAMED_FORMAT = 1
 
@@ -17,7 +26,7 @@ NAMED_FORMAT = 1
 def note_named_files(stamp_path: Path, inputs: Mapping[str, str]) -> None:
     """An input such as `a file named in data/dev` is no path. Its files are listed beside the stamp."""
     files = {name: list(map(str, value.files)) for name, value in inputs.items() if isinstance(value, Fingerprint)}
-    named = {name: paths for name, paths in files.items() if paths not in ([], [name])}
+    named = {without_folder(name): paths for name, paths in files.items() if paths not in ([], [without_folder(name)])}
     if named != _named_files(stamp_path):
         write_versioned(stamp_path.with_suffix(".named"), NAMED_FORMAT, named)
 
@@ -28,9 +37,9 @@ def _named_files(stamp_path: Path) -> dict[str, list[str]]:
 
 
 def makers_of(inputs: Iterable[str]) -> set[Path]:
-    """The stamps of the steps that wrote these inputs."""
+    """The stamps of the steps that wrote these inputs here. One from elsewhere names its own inputs from there."""
     makers, files = set(), []
-    for path in map(Path, inputs):
+    for path in (path for path in map(Path, inputs) if not path.is_absolute() and ".." not in path.parts):
         if path.parent.name == STAMPS:
             makers.add(path.absolute())
         elif (path / STAMPS).exists():
@@ -52,7 +61,7 @@ class Staleness:
         stamp_path = stamp_path.absolute()
         if stamp_path not in self._reasons:
             self._reasons[stamp_path] = None
-            if stamp := Stamp.load(stamp_path):
+            if (stamp := Stamp.load(stamp_path)) and not stamp.is_overwritten:
                 upstream = self.among(makers_of(stamp.recipe.inputs))
                 self._reasons[stamp_path] = upstream or self._changed_input(stamp_path, stamp)
         return self._reasons[stamp_path]
@@ -63,8 +72,7 @@ class Staleness:
     def _changed_input(self, stamp_path: Path, stamp: Stamp) -> str | None:
         named, out = _named_files(stamp_path), stamp_path.parent.parent.relative_to(Path.cwd(), walk_up=True)
         for name, recorded in stamp.recipe.inputs.items():
-            if name in named:
-                files = list(map(Path, named[name]))
+            if files := list(map(Path, named.get(without_folder(name), []))):
                 is_same = not any(map(Path.exists, files)) or recorded == fingerprint_files(iter(files))
                 is_same = is_same or recorded == fingerprint_file(files[0])
             else:

@@ -130,8 +130,8 @@ class Recipe:
 
         Neither does the place of a settings file, which moves with polyspot's own folder.
         """
-        options = {name: _without_folder(value) for name, value in self.options.items() if value != "None"}
-        return self.version, options, {_without_folder(name): value for name, value in self.inputs.items()}
+        options = {name: without_folder(value) for name, value in self.options.items() if value != "None"}
+        return self.version, options, {without_folder(name): value for name, value in self.inputs.items()}
 
     def digest(self) -> str:
         version, options, inputs = self._essence()
@@ -149,7 +149,8 @@ class Recipe:
         return next((f"{name} changed" for name in changed), None)
 
 
-def _without_folder(text: str) -> str:
+def without_folder(text: str) -> str:
+    """Cuts the absolute path of a settings file down to its name."""
     return re.sub(r"(?<!\S)/.*/(?=[^/]+\.toml$)", "", text)
 
 

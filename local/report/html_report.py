@@ -6,7 +6,7 @@ from utils.errors import UserError
 from utils.files import write_lines
 from utils.results import read_results
 from utils.step import Output, step
-from utils.work.record import REPORT_STAGE, STAGES
+from utils.workdir.record import REPORT_STAGE, STAGES
 lazy from local.report.page.document import document
 lazy from local.report.page.figures import Figures
 

@@ -11,7 +11,7 @@ from utils.cli import run_command
 from utils.files import ROOT, write_lines
 from utils.launch.machine import core_count
 from utils.results import Result, read_results, write_results
-from utils.work.record import (
+from utils.workdir.record import (
     REMEMBERED,
     Record,
     finished_stages,

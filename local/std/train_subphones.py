@@ -89,8 +89,8 @@ def train_subphones(
         return list(map(token, subphones.rewrite(scheme, *aligned[utterance])[0].tolist()))
 
     write_sentences(tmp / "text", "transcripts", (" ".join(text_of(utterance)) for utterance in aligned))
-    train_lm.function([tmp / "text"], out / "lm", order=LM_ORDER, graph_ngrams=graph_ngrams)
-    make_lang.function(out / "units", out / "units", out / "lang", lm=out / "lm", cmd=cmd)
+    train_lm([tmp / "text"], out / "lm", order=LM_ORDER, graph_ngrams=graph_ngrams)
+    make_lang(out / "units", out / "units", out / "lang", lm=out / "lm", cmd=cmd)
     numbers = read_symbols(out / "lang/words.txt")
     sample.text = {u: " ".join(str(numbers[unit]) for unit in text_of(u)) for u in sample.frames}
 

@@ -56,7 +56,7 @@ def unit_lm(
         write_lines(out / f"{name}.txt", (f"{word}\t{rows[word]}" for word in sorted(rows)))
         for number, source in enumerate(sources, 1):
             rewritten.append(out / "sources" / f"{number}_{source.name}_{name}")
-            to_units.function(out / f"{name}.txt", source, rewritten[-1])
+            to_units(out / f"{name}.txt", source, rewritten[-1])
     if held_out:
         sentences = (" ".join(rows.get(w, GAP) for w in line.split()) for rows in tables.values() for line in held_out)
         write_sentences(scratch() / "dev", "transcripts", sentences)
@@ -66,7 +66,7 @@ def unit_lm(
         rewritten = [out / "both"]
     suited = min(ORDERS, key=lambda n: abs(n * inventory.mean_phones - PHONES_IN_CONTEXT))
     return (
-        train_lm.function(
+        train_lm(
             rewritten,
             out,
             order=(ORDERS[0] if inventory.whole_words else suited) if order is None else order,

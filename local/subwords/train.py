@@ -30,7 +30,7 @@ MAX_WORDS, MAX_MORFESSOR_WORDS = 200_000, 20_000
 def _add_dictionary(given: Path | None, words: list[str], lang: str, out: Path) -> Path:
     if not given:
         write_lines(scratch() / "words", words)
-        word_inventory.function(scratch() / "words", scratch() / DICTIONARY, lang=lang)
+        word_inventory(scratch() / "words", scratch() / DICTIONARY, lang=lang)
     copy_model(given or scratch() / DICTIONARY, out / DICTIONARY)
     return out / DICTIONARY
 

@@ -118,6 +118,15 @@ def test_a_deliverable_refuses_stale_inputs_and_hides_no_copy():
     assert [path.read_text() for path in Path("product").rglob("words")] == ["b\n"]
 
 
+def test_an_input_from_another_work_directory_is_not_judged_by_this_ones_files(tmp_path, monkeypatch):
+    train(DATA, MODEL)
+    write_lines(Path("other") / DATA, ["another corpus"])
+    monkeypatch.chdir("other")
+    decode(tmp_path / MODEL, LATTICES)
+    export(LATTICES, Path("product"))
+    assert Path("product/words").read_text() == "a\n"
+
+
 KILLED = """
 import os, signal, sys
 from pathlib import Path

@@ -71,7 +71,7 @@ def hold_out(data: WholeData, out: Output, *, part: Literal["train", "dev"], dev
     durations = read_durations(data)
     parts = split_by_sentence(read_table(data / "text"), durations, 60 * dev_minutes)
     write_lines(scratch() / "utterances", parts[part])
-    subset.function(data, out, utterances=scratch() / "utterances")
+    subset(data, out, utterances=scratch() / "utterances")
     summary = f"{out}: {len(parts[part]):,} utterances, {format_duration(sum(durations[u] for u in parts[part]))}"
     unused = len(durations) - sum(map(len, parts.values()))
     return summary + f"; {unused:,} more readings of dev's sentences are in neither part" * bool(unused)

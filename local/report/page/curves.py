@@ -1,6 +1,5 @@
 """Training curves, the language confusion tables, and DET and precision-recall curves."""
 
-import csv
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -9,6 +8,7 @@ from local.report.page.charts import COLOURS, Axis, Line, Point, chart, normal_d
 from local.report.page.figures import Figures
 from local.report.page.markup import Content, Html, note, spread, table, tag
 from local.search.hits import THRESHOLD
+from utils.tsv import read_records
 
 MOST_POINTS = 300
 # A curve bends most at its start, so each row that is kept lies this much further down its file.
@@ -20,8 +20,7 @@ RECALL, PRECISION = (Axis(label, [0, 0.2, 0.4, 0.6, 0.8, 1]) for label in ("reca
 
 
 def _rows(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8", newline="") as stream:
-        return list(csv.DictReader(stream, delimiter="\t"))
+    return list(read_records(path))
 
 
 def _in_charts(names: Sequence[str]) -> list[Sequence[str]]:

@@ -8,7 +8,7 @@ from utils.files import read_versioned, write_versioned
 from utils.results import steps_noted
 from utils.staleness import Staleness
 from utils.stamps import fingerprint_file
-from utils.work.settings import flag, is_same
+from utils.workdir.settings import flag, is_same
 
 RECORD_FORMAT = 1
 # utils/stages.sh knows these paths too.

@@ -1,7 +1,7 @@
 """The start of a run, for utils/stages.sh. It runs before anything is installed, so it needs only Python.
 
-usage: python -m utils.work.start read RECIPE FLAG...    prints the settings, for the shell to take
-       python -m utils.work.start enter RECIPE FLAG...   once the recipe has adjusted them
+usage: python -m utils.workdir.start read RECIPE FLAG...    prints the settings, for the shell to take
+       python -m utils.workdir.start enter RECIPE FLAG...   once the recipe has adjusted them
 
 Standard input holds each setting's name, default and present value, each ended by NUL.
 """
@@ -16,7 +16,7 @@ from pathlib import Path
 from utils.cli import reporting_errors
 from utils.errors import UserError
 from utils.files import ROOT
-from utils.work.record import (
+from utils.workdir.record import (
     REMEMBERED,
     REPORT_STAGE,
     RUNNING,
@@ -26,13 +26,24 @@ from utils.work.record import (
     stages_with_changed_inputs,
     stages_with_other_settings,
 )
-from utils.work.settings import DEFAULT, FOR_ONE_RUN, Setting, declared, flag, is_same, parse_flags
-lazy from utils.work.released import migrate, record_from_stamps
+from utils.workdir.settings import DEFAULT, FOR_ONE_RUN, Setting, declared, flag, is_same, parse_flags
+lazy from utils.workdir.released import migrate, record_from_stamps
 
 PATH_SH_HEADER = "# Written by run.sh, for the jobs and for you."
 LINKS = ("steps", "utils", "local")
 # A cmd.sh or a conf/ that is there already is used as it is.
-WRITTEN = ("path.sh", *LINKS, "data", "exp", "model", "pretrained", "results.tsv", "RESULTS.md", "report.html", "submission.txt")
+WRITTEN = (
+    "path.sh",
+    *LINKS,
+    "data",
+    "exp",
+    "model",
+    "pretrained",
+    "results.tsv",
+    "RESULTS.md",
+    "report.html",
+    "submission.txt",
+)
 
 type Settings = Mapping[str, Setting]
 type Values = Mapping[str, str]
@@ -41,9 +52,11 @@ type Values = Mapping[str, str]
 def require_own_folder(work: Path, flags: Values) -> None:
     """A work directory is known by its path.sh, which is written first."""
     if work.exists() and (not work.is_dir() or work.samefile(ROOT)):
-        raise UserError(f"the work directory can't be {'polyspot\'s own folder' if work.is_dir() else 'a file'}")
+        raise UserError(f"the work directory can't be {"polyspot's own folder" if work.is_dir() else 'a file'}")
     present = [name for name in WRITTEN if os.path.lexists(work / name)]
-    if any(Path(value).resolve().is_relative_to(work.resolve() / "data") for value in flags.values() if value[:1] == "/"):
+    if any(
+        Path(value).resolve().is_relative_to(work.resolve() / "data") for value in flags.values() if value[:1] == "/"
+    ):
         # The corpus may lie there, so that it moves with the work.
         present = [name for name in present if name != "data"]
     if (work / "path.sh").is_file():
@@ -130,7 +143,9 @@ def announce(record: Record, earlier: Record | None, settings: Settings) -> None
 
 def require_fresh_start(record: Record, stage: int, stop_stage: int) -> None:
     """The stages that are skipped must agree with the settings and, for an export, with their inputs."""
-    reasons = stages_with_changed_inputs(STAGES, min(stage, REPORT_STAGE)) if 0 < stage and stop_stage >= REPORT_STAGE else {}
+    reasons = (
+        stages_with_changed_inputs(STAGES, min(stage, REPORT_STAGE)) if stage > 0 and stop_stage >= REPORT_STAGE else {}
+    )
     reasons |= stages_with_other_settings(STAGES, record)
     if (first := min(reasons, default=stage)) < stage:
         raise UserError(
@@ -148,7 +163,10 @@ def _say(line: str) -> None:
 
 
 def main(action: str, recipe_folder: str, *words: str) -> None:
-    recipe, rows = Path(recipe_folder), list(batched(os.fsdecode(sys.stdin.buffer.read()).split("\0")[:-1], 3, strict=True))
+    recipe, rows = (
+        Path(recipe_folder),
+        list(batched(os.fsdecode(sys.stdin.buffer.read()).split("\0")[:-1], 3, strict=True)),
+    )
     settings = declared(recipe, {name: default for name, default, _ in rows})
     flags = parse_flags(words, settings)
     if action == "read":

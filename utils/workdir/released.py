@@ -1,15 +1,14 @@
 """A work directory of version 0.1 has no record. Its stamps tell most of its settings, and its folders their stages."""
 
-import csv
 import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from utils.results import STEP_ROW
+from utils.results import STEP_ROW, append_rows
 from utils.stamps import STAMPS, Recipe, Stamp, fingerprint_file
-from utils.work.record import REMEMBERED, STAGES, Record, finished_stages
-from utils.work.settings import Setting, is_same
+from utils.workdir.record import REMEMBERED, STAGES, Record, finished_stages
+from utils.workdir.settings import Setting, is_same
 
 # Each setting, the folder and step that got it, and the step's option.
 OPTIONS = """
@@ -222,8 +221,7 @@ def migrate(record: Record) -> None:
         for row in (line.split("\t") for line in pretrained.read_text(encoding="utf-8").splitlines()):
             added.setdefault(STAGE_OF_PRETRAINED_ROWS.get(row[0]), []).append(row)
     for stage, path in stages.items():
-        with path.open("a", encoding="utf-8", newline="") as stream:
-            csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(added.get(stage, []))
+        append_rows(path, added.get(stage, []))
         record.save(path.with_suffix(".json"))
     record.save(REMEMBERED)
     pretrained.unlink(missing_ok=True)
