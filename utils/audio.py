@@ -35,7 +35,7 @@ def audio_info(source: Path | str) -> AudioInfo:
     """The decoded length counts, whatever the header says."""
     with open_source(source) as file:
         decoder = Decoder(file, source)
-        channels = max((len(block.samples) for block in decoder.blocks()), default=1)
+        channels = decoder.measure()
     return AudioInfo(round(decoder.position, 9), decoder.recorded_rate, channels, tuple(decoder.faults))
 
 

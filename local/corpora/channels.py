@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from local.corpora.utterance import Utterance
+from utils.arrays import Mask
 from utils.audio import AudioError, file_blocks
 from utils.media.channels import AUTO, EACH, MIX, checked_choice
-from utils.media.voices import HOP_SECONDS, Marks, own_speech
+from utils.media.voices import HOP_SECONDS, own_speech
 from utils.problems import Problems
 
 # A channel is an utterance's if it has its own speech for this many times as long as any other.
@@ -41,7 +42,7 @@ def choose_channels(utterances: list[Utterance], channel: str | None, problems: 
     return list(chain(*chosen))
 
 
-def _listen(audio: Path | str, for_voices: bool) -> tuple[int, dict[int, Marks]]:
+def _listen(audio: Path | str, for_voices: bool) -> tuple[int, dict[int, Mask]]:
     try:
         with closing(file_blocks(audio)) as blocks:
             first = next(blocks, None)
@@ -56,7 +57,7 @@ def _copy_for(utterance: Utterance, channel: int) -> Utterance:
     return replace(utterance, id=name, speaker=speaker, channel=str(channel))
 
 
-def _sides(utterances: Sequence[Utterance], voices: dict[int, Marks]) -> list[str]:
+def _sides(utterances: Sequence[Utterance], voices: dict[int, Mask]) -> list[str]:
     """Where two speak at once, an utterance goes by the rest of its speaker's."""
 
     def clear_side(hops: Sequence[int]) -> str:

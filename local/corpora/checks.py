@@ -1,11 +1,11 @@
 """Checks a corpus's transcripts and audio, and decides what a training set must do without."""
 
+import multiprocessing
+import signal
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from local.corpora.transcripts import reduce_tags
 from local.corpora.utterance import Utterance
 from utils.audio import AudioError, AudioInfo, audio_info
 from utils.language import TAGS, Language
@@ -40,12 +40,9 @@ def check_corpus(
             kind = f"utterances longer than {limit} minutes (cut them up with start and end times)"
             problems.refuse(kind, given.origin, f"{given.id} ({format_duration(utterance.seconds)})")
         if given.text is not None:
-            text, strange_tags = reduce_tags(given.text)
-            if strange_tags:
-                problems.note("unknown tags, read as words: use <noise> or <unk>", given.origin, " ".join(strange_tags))
-            if "\ufffd" in text:
+            if "\ufffd" in given.text:
                 problems.note("kept: letters that a change of encoding has lost (\ufffd)", given.origin, given.id)
-            utterance = replace(utterance, text=" ".join(language.normalise(text)))
+            utterance = replace(utterance, text=" ".join(language.normalise(given.text)))
             if not utterance.text:
                 faults["no words in the transcript"] = ""
         elif has_text and training:
@@ -62,25 +59,30 @@ def check_corpus(
     return kept
 
 
+def _probe_one(source: Path | str | None) -> AudioInfo | str:
+    try:
+        return audio_info(source) if source else "the corpus names none"
+    except AudioError as error:
+        return str(error)
+
+
 def _probe(sources: list[Path | str | None]) -> Probed:
-    """Each recording's length, or why it can't be read. libsndfile frees the GIL, so threads will do."""
-
-    def probe(source: Path | str | None) -> AudioInfo | str:
-        try:
-            return audio_info(source) if source else "the corpus names none"
-        except AudioError as error:
-            return str(error)
-
+    """Each recording's length, or why it can't be read. PyAV takes the GIL for every packet, so threads won't do."""
     progress = Progress("checking audio", len(sources))
     # A corpus of few recordings has long ones, which may have to be decoded whole, so every core must get some.
     size = min(MAX_FILES_PER_TASK, len(sources) // (TASKS_PER_CORE * core_count()) + 1)
-    batches = [sources[start : start + size] for start in range(0, len(sources), size)]
+    workers = min(core_count(), len(sources)) or 1
     probed: Probed = {}
-    with ThreadPoolExecutor(core_count()) as pool:
-        for found in pool.map(lambda batch: {source: probe(source) for source in batch}, batches):
-            probed |= found
+    with multiprocessing.get_context("fork").Pool(workers, _leave_signals_to_the_step) as pool:
+        for source, found in zip(sources, pool.imap(_probe_one, sources, size), strict=True):
+            probed[source] = found
             progress.update(len(probed))
     return probed
+
+
+def _leave_signals_to_the_step() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _check_recordings(utterances: list[Utterance], probed: Probed, problems: Problems) -> None:

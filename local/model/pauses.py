@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
+from utils.arrays import Doubles, Mask
 from utils.audio import Samples
 
-Levels = NDArray[np.float64]
 Span = tuple[int, int]
 
 # Lengths are in hops. A hop is one output frame, so that where a cut falls moves no frame.
@@ -25,23 +24,23 @@ AROUND, MARGIN = 50, 33
 BELOW_PEAK_DB, ABOVE_FLOOR_DB, SILENT_DB = 25.0, 4.0, -85.0
 
 
-def levels_of(samples: Samples, hop: int) -> Levels:
+def levels_of(samples: Samples, hop: int) -> Doubles:
     """Decibels below full scale. Differences between samples leave out hum and rumble."""
     changes = np.diff(samples[: len(samples) // hop * hop].reshape(-1, hop), axis=1)
-    levels: Levels = 10 * np.log10(np.einsum("hs,hs->h", changes, changes).astype(float) / hop + 1e-12)
+    levels: Doubles = 10 * np.log10(np.einsum("hs,hs->h", changes, changes).astype(float) / hop + 1e-12)
     return levels
 
 
-def _nearby_maximum(values: Levels, reach: int) -> Levels:
+def _nearby_maximum(values: Doubles, reach: int) -> Doubles:
     return np.asarray(sliding_window_view(np.pad(values, reach, mode="edge"), 2 * reach + 1).max(axis=1))
 
 
-def _runs(marks: NDArray[np.bool_]) -> list[Span]:
+def _runs(marks: Mask) -> list[Span]:
     edges = np.flatnonzero(np.diff(marks, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def _divide(levels: Levels, pauses: list[Span], span: Span, is_clip: bool) -> list[Span]:
+def _divide(levels: Doubles, pauses: list[Span], span: Span, is_clip: bool) -> list[Span]:
     """Cut at the longest pause, for as long as one is long enough."""
     start, end = span
     needed = PAUSE_IN_CLIP if is_clip else SHORT_PAUSE if end - start > LONG else PAUSE
@@ -60,7 +59,7 @@ def _divide(levels: Levels, pauses: list[Span], span: Span, is_clip: bool) -> li
     return _divide(levels, pauses, (start, cut), is_clip) + _divide(levels, pauses, (cut, end), is_clip)
 
 
-def speech_spans(levels: Levels, is_clip: bool) -> list[Span]:
+def speech_spans(levels: Doubles, is_clip: bool) -> list[Span]:
     """Only what is far from anything above the noise is left out, so a quiet speaker beside a loud one stays."""
     if not len(levels):
         return []

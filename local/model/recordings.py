@@ -18,12 +18,13 @@ from numpy.typing import ArrayLike
 
 from local.model.names import printable
 from local.model.pauses import split_at_pauses
+from utils.arrays import Mask
 from utils.audio import AudioError, Samples, array_blocks, file_blocks, resampled
 from utils.errors import UserError
 from utils.media.channels import AUTO, EACH, channel_number, checked_choice
 from utils.media.decoder import Block
 from utils.media.listing import recordings_under
-from utils.media.voices import Marks, only_during, own_speech
+from utils.media.voices import only_during, own_speech
 
 # Batches start small, so that every core soon has one, and grow until starting Kaldi's programs costs little.
 FIRST_BATCH_SECONDS, BATCH_SECONDS = 30, 300
@@ -103,7 +104,7 @@ def _blocks(recording: Recording, faults: list[str] | None = None) -> Generator[
         yield block
 
 
-def _channels(recording: Recording) -> Mapping[int | None, Marks | None]:
+def _channels(recording: Recording) -> Mapping[int | None, Mask | None]:
     """Those to listen to, and when if not always. None stands for the mix."""
     with closing(_blocks(recording)) as blocks:
         first = next(blocks, None)
@@ -120,7 +121,7 @@ def _channels(recording: Recording) -> Mapping[int | None, Marks | None]:
 def _segments(recording: Recording, rate: int, whole_clips: bool) -> Iterator[tuple[float, int | None, Samples]]:
     """Each one's start, channel and samples, in order of time."""
 
-    def of_channel(channel: int | None, marks: Marks | None) -> Iterator[tuple[float, int | None, Samples]]:
+    def of_channel(channel: int | None, marks: Mask | None) -> Iterator[tuple[float, int | None, Samples]]:
         pieces = resampled(_blocks(recording, faults), rate, channel)
         pieces = pieces if marks is None else only_during(marks, pieces, rate)
         for start, samples in split_at_pauses(pieces, rate, whole_clips and marks is None):

@@ -8,9 +8,10 @@ import kaldi_native_io
 import numpy as np
 import soxr
 
-from steps.acoustics.filter_bank import FilterBank, Floats, speech_frames
+from steps.acoustics.filter_bank import FilterBank, speech_frames
 from steps.acoustics.settings import FeatureSettings
 from steps.acoustics.speaker_means import SpeakerStats
+from utils.arrays import Floats
 from utils.audio import utterance_audio
 from utils.cli import run_command
 from utils.data.perturbation import TELEPHONE_RATE, Perturbation, copies_of

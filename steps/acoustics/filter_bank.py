@@ -2,11 +2,9 @@
 
 import numpy as np
 import scipy.fft
-from numpy.typing import NDArray
 
 from steps.acoustics.settings import FRAME_SECONDS, FeatureSettings
-
-Floats = NDArray[np.float32]
+from utils.arrays import Floats, Mask
 
 WINDOW_SECONDS = 0.025
 PREEMPHASIS = 0.97
@@ -49,12 +47,12 @@ class FilterBank:
         return energies
 
 
-def speech_frames(features: Floats, below_peak_db: float = SPEECH_BELOW_PEAK_DB) -> NDArray[np.bool_]:
+def speech_frames(features: Floats, below_peak_db: float = SPEECH_BELOW_PEAK_DB) -> Mask:
     """Frames near the utterance's peak level and clear of its noise floor."""
     decibels = 10 * np.log10(np.exp(features).sum(axis=1))
     decibels = np.convolve(np.pad(decibels, 2, mode="edge"), np.full(5, 0.2), mode="valid")
     ranked = np.sort(decibels)
     floor, peak = ranked[len(ranked) // 20], ranked[-min(10, len(ranked))]
     clear_of_noise = min(floor + 6, peak - 10)
-    speech: NDArray[np.bool_] = decibels > max(peak - below_peak_db, clear_of_noise, SILENT_BELOW_DB)
+    speech: Mask = decibels > max(peak - below_peak_db, clear_of_noise, SILENT_BELOW_DB)
     return speech

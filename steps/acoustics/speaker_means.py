@@ -4,7 +4,8 @@ from pathlib import Path
 
 import kaldi_native_io
 import numpy as np
-from numpy.typing import NDArray
+
+from utils.arrays import Doubles, Floats, Mask
 
 # Other frames count a little, so that a silent speaker has a mean too.
 NON_SPEECH_WEIGHT = 0.01
@@ -12,12 +13,12 @@ NON_SPEECH_WEIGHT = 0.01
 
 class SpeakerStats:
     def __init__(self) -> None:
-        self.stats: dict[str, NDArray[np.float64]] = {}
+        self.stats: dict[str, Doubles] = {}
 
-    def add(self, speaker: str, stats: NDArray[np.float64]) -> None:
+    def add(self, speaker: str, stats: Doubles) -> None:
         self.stats[speaker] = self.stats.get(speaker, 0) + stats
 
-    def add_frames(self, speaker: str, features: NDArray[np.float32], speech: NDArray[np.bool_]) -> None:
+    def add_frames(self, speaker: str, features: Floats, speech: Mask) -> None:
         weights = np.where(speech, 1.0, NON_SPEECH_WEIGHT)
         # Kaldi refuses statistics that count less than one frame.
         weights *= max(1.0, 1.01 / weights.sum())

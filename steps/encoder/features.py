@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from steps.acoustics.filter_bank import Floats
 from steps.encoder.folder import PROJECTION_FILE, EncoderInfo
 from steps.encoder.hidden import HiddenStates
+from utils.arrays import Floats
 from utils.audio import Samples
 
 

@@ -6,7 +6,7 @@ import kaldi_native_io
 import numpy as np
 from scipy import ndimage
 
-from steps.acoustics.filter_bank import Floats
+from utils.arrays import Floats
 
 MEAN_WINDOW = 300
 CLEAN_SHARE = 0.4

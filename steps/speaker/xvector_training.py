@@ -10,12 +10,12 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from steps.acoustics.filter_bank import Floats
 from steps.acoustics.settings import FeatureSettings
 from steps.chain.pytorch.device import open_device
 from steps.speaker.frames import Frames, augment, subtract_sliding_mean
 from steps.speaker.network import DIM, XVectorNetwork, activation, autocast
 from steps.speaker.xvector import PARAMETERS
+from utils.arrays import Floats
 from utils.cli import run_command
 from utils.datadir import read_table
 from utils.errors import UserError

@@ -1,9 +1,12 @@
+import io
+
 import numpy as np
 import pytest
 import soundfile
 
 from utils.audio import AudioError, audio_info, read_audio, stream_audio, utterance_audio
 from utils.jobs import q
+from utils.media.encoding import as_mp3, as_wav
 
 
 def tone(rate, seconds=1.0, hertz=440):
@@ -77,3 +80,9 @@ def test_a_stream_is_the_whole_file_in_blocks(tmp_path, rate):
     blocks = list(stream_audio(path, 16000))
     assert len(blocks) > 2
     np.testing.assert_allclose(np.concatenate(blocks), read_audio(path, 16000), atol=1e-4)
+
+
+def test_what_we_write_reads_back():
+    samples = tone(16000).astype(np.float32)
+    assert np.array_equal(soundfile.read(io.BytesIO(as_wav(samples, 16000)))[0], samples)
+    assert np.abs(soundfile.read(io.BytesIO(as_mp3(samples, 16000, 24000)))[0][:16000] - samples)[1000:-1000].max() < 0.05

@@ -12,13 +12,13 @@ from typing import BinaryIO, NamedTuple, cast
 import av
 import numpy as np
 from av.container import InputContainer
-from numpy.typing import NDArray
 
+from utils.arrays import Array, Floats
 from utils.errors import UserError
-from utils.media.packets import Packet, demux, open_container, timed_by_page, timed_by_size
+from utils.media.packets import Packet, certain_ticks, demux, open_container, timed_by_page, timed_by_size
 from utils.media.parts import Part, parts_of
 
-Samples = NDArray[np.float32]
+type Samples = Floats
 
 BLOCK_FRAMES, LARGEST_PACKET = 1 << 16, 1 << 12
 # These containers time each packet to the sample, and these codecs have forgotten their past after WARM_UP seconds.
@@ -71,7 +71,7 @@ def open_source(source: Path | str) -> BinaryIO:
         raise AudioError(f"{source}: {error.strerror}") from None
 
 
-def as_floats(samples: NDArray[np.generic]) -> Samples:
+def as_floats(samples: Array) -> Samples:
     """Full scale becomes 1."""
     floats = samples.astype(np.float32, order="C")
     if samples.dtype.kind == "f":
@@ -107,6 +107,18 @@ class Decoder:
                     self.faults.append(f"a part that can't be read, at {self.position:.2f} s")
         except OSError as error:
             raise AudioError(f"{self.source}: {error.strerror}") from None
+
+    def measure(self) -> int:
+        """Goes to the end, and returns the number of channels."""
+        with suppress(av.FFmpegError, OSError):
+            part, *others = parts_of(self.file)
+            if not others and (part.is_wav or replace(part).read(4) == b"OggS"):
+                with open_container(part) as container:
+                    if container.streams and (ticks := certain_ticks(container, part)):
+                        stream = self._sound_of(container)
+                        self.position = ticks * float(stream.time_base or 1)
+                        return stream.codec_context.layout.nb_channels
+        return max((len(block.samples) for block in self.blocks()), default=1)
 
     def _sound_of(self, container: InputContainer) -> av.AudioStream:
         streams = [stream for stream in container.streams.audio if stream.codec_context]

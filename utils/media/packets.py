@@ -15,7 +15,6 @@ type Packet = av.Packet[av.AudioStream]
 
 # With no protocol, a playlist can open no other file and no address.
 OPTIONS = {"protocol_whitelist": "none", "max_probe_packets": "1"}
-WAV_OPTIONS = {"ignore_length": "1", "max_size": str(1 << 16)}
 FRAME_START, LARGEST_FRAME = re.compile(rb"\0{0,8}\xff([\xe0-\xfe].)", re.DOTALL), 2900
 TAG = re.compile(rb"ID3[\2-\4]\0.(?P<size>[\0-\x7f]{4})|\ATAG|APETAGEX", re.DOTALL)
 TAG_HEADER = 10
@@ -23,7 +22,10 @@ MPEG_TICKS = 14_112_000  # to the second
 
 
 def open_container(part: Part) -> InputContainer:
-    container = av.open(replace(part), "r", container_options=OPTIONS | WAV_OPTIONS if part.is_wav else OPTIONS)
+    # FFmpeg searches a WAV's first packet for other codings, slowly, so only long files get long packets.
+    packet_size = min(max((part.end - part.start) >> 7, 1 << 11), 1 << 16)
+    options = OPTIONS | ({"ignore_length": "1", "max_size": str(packet_size)} if part.is_wav else {})
+    container = av.open(replace(part), "r", container_options=options)
     if container.format.name != "aac":
         return container
     # Its parser would hide where bytes were passed over.
@@ -41,6 +43,26 @@ def demux(container: InputContainer, *streams: av.stream.Stream) -> Iterator[Pac
         except av.FFmpegError:
             if failed_at >= (failed_at := container.file.file.tell()):
                 return
+
+
+def certain_ticks(container: InputContainer, part: Part) -> int | None:
+    """The length where it needs no decoding: that of plain samples, or of Ogg pages that all pass their checksums."""
+    stream = container.streams[0]
+    if part.is_cut or len(container.streams) > 1 or not isinstance(stream, av.AudioStream) or not stream.codec_context:
+        return None
+    codec = stream.codec_context
+    if part.is_wav and codec.name.startswith("pcm_") and part.end < 1 << 32:
+        return stream.duration
+    if container.format.name != "ogg" or codec.name not in ("opus", "vorbis") or stream.start_time:
+        return None
+    end = None
+    for packet in demux(container):
+        if packet.pts is None or end not in (None, packet.pts):
+            return None
+        end = packet.pts + (packet.duration or 0)
+    skipped = int.from_bytes((codec.extradata or b"")[10:12], "little") if codec.name == "opus" else 0
+    ticks = (stream.duration or 0) - skipped
+    return ticks if 0 < ticks <= (end or 0) else None
 
 
 def timed_by_page(packets: Iterable[Packet], tolerance: float) -> Iterator[Packet]:

@@ -8,14 +8,11 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations, groupby
 
 import numpy as np
-from numpy.typing import NDArray
 lazy import scipy.fft
 lazy from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
+from utils.arrays import Doubles, Mask
 from utils.media.decoder import Block, Samples
-
-Marks = NDArray[np.bool_]
-Decibels = NDArray[np.float64]
 
 # A whole number of samples at every usual rate, and 25 Hz between the spectrum's bins. Lengths below are in hops.
 HOP_SECONDS = 0.04
@@ -44,28 +41,28 @@ def _band_powers(blocks: Iterable[Block]) -> Iterator[Samples]:
             yield np.add.reduceat(powers, BAND_EDGES[:-1], axis=-1) + np.float32(1e-12)
 
 
-def _around(values: Samples) -> Decibels:
+def _around(values: Samples) -> Doubles:
     return np.convolve(np.pad(values.sum(axis=1, dtype=float), WINDOW // 2), np.ones(WINDOW), "valid")
 
 
-def _sounding(powers: Samples) -> Marks:
+def _sounding(powers: Samples) -> Mask:
     levels = 10 * np.log10(powers.sum(axis=1))
     floor, peak = np.quantile(levels, 0.05), np.sort(levels)[-SHORTEST_TURN // 2]
     return np.asarray(10 * np.log10(_around(powers) / WINDOW) > max(floor + ABOVE_FLOOR_DB, peak - BELOW_PEAK_DB))
 
 
-def _lead(powers: Samples, other: Samples) -> Decibels:
+def _lead(powers: Samples, other: Samples) -> Doubles:
     """How much louder a channel is than another, in the bands and moments that hold its energy."""
     return _around(powers * 10 * np.log10(powers / other)) / _around(powers)
 
 
-def _best(leads: Decibels) -> float:
+def _best(leads: Doubles) -> float:
     """What a channel reaches for at least a short turn."""
     rank = max(SHORTEST_TURN, len(leads) // 200)
     return min(float(np.sort(leads)[-rank]), LARGEST_LEAD_DB) if len(leads) >= rank else -np.inf
 
 
-def own_speech(blocks: Iterable[Block]) -> dict[int, Marks]:
+def own_speech(blocks: Iterable[Block]) -> dict[int, Mask]:
     """For each channel that has its own speaker, the hops to listen to. Empty unless there are two or more."""
     pieces = list(_band_powers(blocks))
     if sum(piece.shape[1] for piece in pieces) < SHORTEST_TURN:
@@ -73,7 +70,7 @@ def own_speech(blocks: Iterable[Block]) -> dict[int, Marks]:
     channels = range(max(map(len, pieces)))
     powers = [np.vstack([piece[min(channel, len(piece) - 1)] for piece in pieces]) for channel in channels]
     sounding = list(map(_sounding, powers))
-    losses: dict[tuple[int, int], Marks] = {}
+    losses: dict[tuple[int, int], Mask] = {}
     for a, b in combinations(channels, 2):
         lead_a, lead_b = _lead(powers[a], powers[b]), _lead(powers[b], powers[a])
         best_a, best_b = _best(lead_a[sounding[a]]), _best(lead_b[sounding[b]])
@@ -94,7 +91,7 @@ def own_speech(blocks: Iterable[Block]) -> dict[int, Marks]:
     return heard if len(heard) > 1 else {}
 
 
-def only_during(marks: Marks, pieces: Iterable[Samples], rate: int) -> Iterator[Samples]:
+def only_during(marks: Mask, pieces: Iterable[Samples], rate: int) -> Iterator[Samples]:
     """Silences a channel where it holds another's voice, so that no word is written twice."""
     passed, gains = 0, marks.astype(np.float32)
     for piece in pieces:

@@ -80,7 +80,7 @@ def test_one_report_has_every_problem():
     with pytest.raises(UserError) as error:
         run(CLEAN + "1_2\tb.wav\tx\ty\nu\tgone.wav\tx\ty\nv\ta.wav\tx\tmp3 [hum]\nw\ta.wav\tx\ty\tz\n")
     for report in (str(error.value), (DATA / "problems.txt").read_text()):
-        assert all(part in report for part in ("occur twice", "gone.wav: No such file", "mp3", "[hum]", "more cells"))
+        assert all(part in report for part in ("occur twice", "gone.wav: No such file", "mp3", "more cells"))
 
 
 def test_segments_are_resolved_or_clipped_or_named():
