@@ -70,7 +70,9 @@ class Text:
         return Places(*map(self.having, (f"{LETTER}{run}{LETTER}", *edges)))
 
     def shows(self, tokens: Counter[str], share: float, different: int = 1) -> bool:
-        return len(tokens) >= different and tokens.total() >= share * self.size
+        """Whether they are many enough, and different enough. A minimal pair, such as ta+ and ta, counts twice."""
+        has_twin = any("".join(filter(str.isalpha, token)) in self.tokens for token in tokens)
+        return tokens.total() >= share * self.size and len(tokens) + has_twin >= different
 
 
 def learn_settings(lines: Sequence[str]) -> dict[str, Any]:
@@ -83,11 +85,13 @@ def learn_settings(lines: Sequence[str]) -> dict[str, Any]:
     # A spelling that has one such sign is likelier to have another.
     if is_technical := bool(found or joiners or text.having(f"[{TONE_LETTERS}]")):
         found = [entry for sign in signs if (entry := _as_letter(text, sign, True))] + _digits(text)
+    # West African spellings have a hyphen before a word for its low tone.
+    found += ["-a"] * text.shows(text.having(r"^-\p{Ll}"), 2 * TYPICAL, 3)
     for sign in WEAK_JOINERS:
         inner = text.places(sign).inner
         if text.shows(inner, TYPICAL, 1 if is_technical else 20) or text.shows(inner, 6 * TYPICAL, 3):
             joiners += sign
-    joiners = "".join(sign for sign in joiners if sign not in found)
+    joiners = "".join(sign for sign in joiners if sign not in "".join(found))
     settings = {
         "letters": letters + found,
         "inside_words": joiners and f"'{joiners}",
@@ -149,7 +153,9 @@ def _apostrophes(text: Text) -> tuple[list[str], str]:
     elided = folded.having(ELISION)
     more = max(first - elided, last - elided, key=Counter.total)
     # Quotation marks come in pairs.
-    unpaired = more if len(more) > 1 and 3 * min(folded.count(OPENS), folded.count(CLOSES)) < more.total() else {}
+    unpaired = (
+        more if folded.shows(more, 0, 2) and 3 * min(folded.count(OPENS), folded.count(CLOSES)) < more.total() else {}
+    )
     sounded = (inner - elided) | Counter(unpaired)
     if usual.isalpha() and (inner + first + last - elided).total() > elided.total():
         entry = usual

@@ -41,6 +41,10 @@ OWN_SPELLINGS = [
     "ma?u mau ?in in te? te",
     "pa·ti pati pa· pa",
     "ka~ ka so~ so",
+    "ta+ ta",
+    "ke' ke",
+    "tu7 tu",
+    "-gba gba -ku ku -li li",
     "taTa tata kaNa kana Sila sila",
 ]
 
