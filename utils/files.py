@@ -89,13 +89,13 @@ def write_versioned(path: Path, version: int, content: dict[str, Any]) -> None:
     write_lines(path, [json.dumps({"format": version} | content, indent=1)])
 
 
-def read_versioned(path: Path, version: int) -> dict[str, Any]:
+def read_versioned(path: Path, version: int, oldest: int | None = None) -> dict[str, Any]:
     """Read what `write_versioned` wrote, and refuse a version that this polyspot doesn't know."""
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
     except ValueError as error:
         raise UserError(f"{path} is damaged: {error}") from None
-    if (found := content.pop("format", None)) != version:
+    if (found := content.pop("format", None)) not in range(oldest or version, version + 1):
         raise UserError(f"{path} has format {found}, and this polyspot reads format {version}: upgrade polyspot")
     return content
 

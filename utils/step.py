@@ -36,11 +36,11 @@ from utils.files import note_full_disks
 from utils.ownership import ForeignFilesError, back_up_edits, spare_foreign_files
 from utils.staleness import Staleness, makers_of, note_named_files
 from utils.stamps import ADDS_FILES, STAMPS, Reads, Recipe, Stamp, fingerprint_file
-lazy from utils.language import language_file
+lazy from utils.language import language_files
 
 OUTPUT = "the folder that the step writes"
 UNSTAMPED = "changes how the work is done, and not its result"
-LANGUAGE = "a language code, which stands for its file in conf/lang"
+LANGUAGE = "a language code, which stands for its file in conf/lang and its learnt alphabet"
 
 Output = Annotated[Path, OUTPUT]
 Cmd = Annotated[str, UNSTAMPED]
@@ -193,8 +193,11 @@ class Step[**P]:
                     for folder in (item, item.parent):
                         finish_swaps(folder)
                     recipe.inputs |= (reads or Reads()).fingerprints(item, self.name if OUTPUT in marks else "")
-                elif LANGUAGE in marks and item and (path := language_file(item)):
-                    recipe.inputs[f"the file of language {item}"] = fingerprint_file(path)
+                elif LANGUAGE in marks and item:
+                    for what, path in language_files(item).items():
+                        # The step that learns an alphabet does not read it.
+                        if path.parent.resolve() != out.resolve():
+                            recipe.inputs[what] = fingerprint_file(path)
         return recipe
 
     def _update(

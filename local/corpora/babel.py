@@ -11,6 +11,7 @@ from local.corpora.utterance import Utterance
 from local.corpora.xsampa import to_ipa
 from steps.lexicon.dictionary import SPECIAL_WORD, Dictionary
 from steps.lexicon.pronouncer import write_lexicon
+from utils.alphabet import language_of_text
 from utils.annotations import reduce_tags
 from utils.errors import UserError
 from utils.files import numbered_lines
@@ -43,6 +44,8 @@ def babel(corpus: Path, out: Output, *, lang: LanguageCode, pack: Literal["full"
         name: list(_read_set(root / folder / "transcription", audio, language, problems))
         for name, folder in (("train", TRAINING_FOLDERS[pack]), ("dev", "dev"))
     }
+    # As local/alphabet.py will learn it, so that the lexicon's words are the transcripts'.
+    language = language_of_text(lang, (utterance.text or "" for utterance in sets["train"]))
     seen = {word for utterance in sets["train"] for word in language.normalise(utterance.text or "")}
     lexicon = _read_lexicon(root / "reference_materials" / "lexicon.txt", language, problems)
     problems.report(corpus, out / "problems.txt")

@@ -16,7 +16,8 @@ from utils.language import Language
 lazy from steps.lexicon.espeak import Espeak
 lazy from steps.lexicon.g2p import G2P
 
-PRONOUNCER_FORMAT = 1
+# Format 1 has a language of the first rule.
+PRONOUNCER_FORMAT = 2
 Method = Literal["espeak", "spelling", "g2p"]
 Guesser = Callable[[str], list[Phones]]
 
@@ -60,7 +61,7 @@ class Pronouncer:
 
 def load_pronouncer(folder: Path) -> Pronouncer:
     """The pronouncer of a folder that steps/lexicon/words.py wrote."""
-    content = read_versioned(folder / "pronouncer.json", PRONOUNCER_FORMAT)
+    content = read_versioned(folder / "pronouncer.json", PRONOUNCER_FORMAT, oldest=1)
     dictionary = read_lexicon(folder / "dictionary.txt") if (folder / "dictionary.txt").exists() else {}
     phone_set = PhoneSet(content["phones"]) if content["phones"] else None
     return Pronouncer(Language.from_saved(content["language"]), content["method"], dictionary, folder, phone_set)
