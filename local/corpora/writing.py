@@ -6,6 +6,8 @@ from pathlib import Path
 
 from local.corpora.utterance import Utterance
 from utils.datadir import moves_with_work, speaker_to_utterances, write_table
+from utils.drafts import final_path
+from utils.ownership import ForeignFilesError, stamps_listing
 
 
 def write_data_directory(utterances: list[Utterance], data: Path) -> None:
@@ -24,6 +26,10 @@ def write_data_directory(utterances: list[Utterance], data: Path) -> None:
         },
         "utt2doc": {u.id: u.document or u.recording for u in utterances if has_documents},
     }
+    # A table of the user's that stayed would be read as one of these.
+    left = [path for name, table in tables.items() if not table and (path := final_path(data / name)).exists()]
+    if foreign := sorted(path.name for path in set(left) - stamps_listing(left).keys()):
+        raise ForeignFilesError(final_path(data), foreign)
     for name, table in tables.items():
         if table:
             write_table(data / name, table)

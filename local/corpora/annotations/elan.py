@@ -29,7 +29,9 @@ def read_elan(path: Path) -> TimedTranscript:
             for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL")
             if each.get(key)
         ]
-    except (LookupError, ValueError, RecursionError) as error:
+    except UserError, OSError:
+        raise
+    except Exception as error:  # pympi raises plain ones
         raise UserError(f"{path}: a part is missing or damaged ({error}): open it in ELAN, and save it") from None
     return TimedTranscript(path, tiers, links)
 

@@ -14,7 +14,7 @@ from utils.errors import UserError
 from utils.files import numbered_lines
 
 HTK_UNITS_PER_SECOND = 1e7
-MAX_TITLE_LINES = 10
+MAX_TITLE_LINES, TELLING_CHARACTERS = 10, 1000
 _MEDIA_LINE = re.compile(r'"?#(file:.*?)(?: -- offset: (\d+).*|["\s,;]*)')
 _HEADER = re.compile(r"Begin Time - [^\t,;]*([\t,;])")
 _TIME_FORMS = {
@@ -36,7 +36,8 @@ def read_labels(path: Path) -> list[TimedTranscript]:
     opening = list(islice(lines, MAX_TITLE_LINES))
     if path.suffix.lower() == ".lab" and opening and _HTK_ROW.fullmatch(opening[0][1].replace("\t", " ")):
         return _read_htk(path)
-    for at, (number, line) in enumerate(opening):
+    for at, (number, whole) in enumerate(opening):
+        line = whole[:TELLING_CHARACTERS]
         if media := _MEDIA_LINE.fullmatch(line):
             if int(media[2] or 0):
                 raise UserError(f"{path}:{number}: the times may or may not count the media's offset: give the .eaf")

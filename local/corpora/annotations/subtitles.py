@@ -8,6 +8,7 @@ from local.corpora.times import seconds_of
 from utils.errors import UserError
 from utils.files import numbered_lines
 
+MAX_LINE_CHARACTERS = 2000
 _TIMES = re.compile(r"\s*([\d:.,]+)\s*(?:--?|[–—])>\s*([\d:.,]+)(\s.*)?")
 _STYLING = re.compile(r"\{\\[^{}]*\}|<[\d:.]+>")
 # WebVTT's voice, or a name in capitals before a colon.
@@ -20,6 +21,8 @@ def read_subtitles(path: Path) -> TimedTranscript:
     cues: list[tuple[int, float, float, list[str]]] = []
     is_in_cue = False
     for number, line in lines.items():
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise UserError(f"{path}:{number}: the line is longer than {MAX_LINE_CHARACTERS:,} characters")
         begins_block = number - 1 not in lines
         if found := _TIMES.fullmatch(line):
             start, end = seconds_of(found[1]), seconds_of(found[2])

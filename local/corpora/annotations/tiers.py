@@ -103,24 +103,25 @@ class TimedTranscript:
 
 def choose_tiers(transcripts: Sequence[TimedTranscript], wanted: str | None, problems: Problems) -> list[list[Tier]]:
     """The tiers to import from each transcript. `wanted` is --tier."""
-    chosen: list[list[Tier]] = []
-    without: list[TimedTranscript] = []
-    for transcript in transcripts:
-        tiers = [tier for tier in transcript.tiers if tier.annotations]
-        if transcript.has_choice:
-            tiers = _matching(tiers, wanted) if wanted else _candidates(tiers)
+    chosen = [_selected(transcript, wanted) for transcript in transcripts]
+    report = problems.note if any(chosen) else problems.refuse
+    lacking = f"files with no text in a tier {wanted}" if wanted else "files with no transcript tier (see --tier)"
+    for transcript, tiers in zip(transcripts, chosen, strict=True):
+        twins = _same_speech(tiers) if transcript.has_choice else ""
         if not tiers:
-            without.append(transcript)
-        elif transcript.has_choice and (twins := _same_speech(tiers)) and wanted:
+            report(lacking + ", not used" * (report == problems.note), transcript.path, _listed(transcript.tiers))
+        elif wanted and twins:
             problems.refuse("tiers that annotate the same speech: give --tier only one", transcript.path, twins)
+            tiers.clear()
         elif transcript.has_choice and not wanted and (twins or not _is_certain(tiers, transcript.tiers)):
             problems.refuse(ASK, transcript.path, _listed(transcript.tiers))
-        chosen.append(tiers)
-    for transcript in without:
-        kind = f"files with no text in a tier {wanted}" if wanted else "files with no transcript tier (see --tier)"
-        report = problems.note if any(chosen) else problems.refuse
-        report(kind + ", not used" * any(chosen), transcript.path, _listed(transcript.tiers))
+            tiers.clear()
     return chosen
+
+
+def _selected(transcript: TimedTranscript, wanted: str | None) -> list[Tier]:
+    tiers = [tier for tier in transcript.tiers if tier.annotations]
+    return tiers if not transcript.has_choice else _matching(tiers, wanted) if wanted else _candidates(tiers)
 
 
 def describe_choice(transcripts: Sequence[TimedTranscript], chosen: Sequence[Sequence[Tier]]) -> str:

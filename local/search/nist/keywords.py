@@ -19,7 +19,7 @@ from utils.step import say
 
 KWLIST_FILE = "kwlist.xml"
 MAX_KEYWORDS = 100_000
-MAX_KEYWORD_CHARACTERS = 200
+MAX_KEYWORD_CHARACTERS, MAX_ROW_CHARACTERS = 200, 2000
 OOV_ATTRIBUTE = "oov_count"
 OPENING_LINES, MAX_TITLE_LINES = 100, 10
 ONE_COLUMN = "keep only the keywords, name their column keyword in a header, or write a kwlist"
@@ -67,11 +67,11 @@ def read_keywords(path: Path) -> KeywordList:
 
 def _plain_keywords(path: Path) -> Iterator[tuple[int, Keyword]]:
     """A spreadsheet's other columns are told from the keywords by a header, and refused without one."""
-    lines = ((number, line) for number, line in numbered_lines(path) if not SPREADSHEET_LINE.fullmatch(line))
+    lines = _short_lines(path)
     opening = list(islice(lines, OPENING_LINES))
     separator, column, header = "", 0, ""
     for at, (_, line) in enumerate(opening[:MAX_TITLE_LINES]):
-        found = re.search("([\t;,])", line.strip().strip(",;")[:MAX_KEYWORD_CHARACTERS])
+        found = re.search("([\t;,])", line.strip().strip(",;"))
         names = split_cells(line, found[1]) if found else [_lone_cell(line)]
         named = [place for place, name in enumerate(names) if _HEADER.fullmatch(name)]
         named += [
@@ -82,14 +82,14 @@ def _plain_keywords(path: Path) -> Iterator[tuple[int, Keyword]]:
             separator, column, header, opening = found[1] if found else "", named[0], line, opening[at + 1 :]
             break
     for cause, pattern in _OTHER_COLUMNS.items() if len(opening) > 1 and not separator else ():
-        if all(re.search(pattern, line[:MAX_KEYWORD_CHARACTERS]) for _, line in opening):
+        if all(re.search(pattern, line) for _, line in opening):
             raise UserError(f"{path} has several columns, with {cause}: {ONE_COLUMN}")
     if opening and not header and _LIKE_A_HEADER.fullmatch(first := _lone_cell(opening[0][1])):
         say(f"{path} begins with {first!r}, which is taken as a keyword: if it is a header, remove it")
     for number, line in chain(opening, lines):
         if separator:
             text = _tidy("".join(split_cells(line, separator)[column : column + 1]))
-        elif (found := _SEPARATOR.search(line[: 2 * MAX_KEYWORD_CHARACTERS])) and not _QUOTED.fullmatch(line):
+        elif (found := _SEPARATOR.search(line)) and not _QUOTED.fullmatch(line):
             second = line[found.end() :].strip(",;\t ")[:40]
             raise UserError(
                 f"{path}:{number}: there are several columns, and the second holds {second!r}: {ONE_COLUMN}"
@@ -98,6 +98,14 @@ def _plain_keywords(path: Path) -> Iterator[tuple[int, Keyword]]:
             text = _lone_cell(line)
         if text and line != header:
             yield number, Keyword(text, text)
+
+
+def _short_lines(path: Path) -> Iterator[tuple[int, str]]:
+    for number, line in numbered_lines(path):
+        if len(line) > MAX_ROW_CHARACTERS:
+            raise UserError(f"{path}:{number}: expected a keyword of 1 to {MAX_KEYWORD_CHARACTERS} characters")
+        if not SPREADSHEET_LINE.fullmatch(line):
+            yield number, line
 
 
 def _lone_cell(line: str) -> str:

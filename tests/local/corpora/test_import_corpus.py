@@ -190,3 +190,42 @@ def test_a_rerun_sees_changed_audio_and_loads_no_numpy():
     clip("in/a.wav", 3)
     import_corpus(Path("in/t.tsv"), DATA, lang="cs")
     assert read_durations(DATA)["1_2"] == 3
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+@pytest.mark.parametrize("names", [("text", "segments", "wav.scp", "spk2gender"), ("segments",)])
+def test_a_users_own_kaldi_directory_is_not_written_into(names):
+    DATA.mkdir()
+    for name in names:
+        (DATA / name).write_text("mine r 0 1\n")
+    with pytest.raises(UserError, match=r"did not write.*segments"):
+        run(CLEAN)
+    assert contents(DATA) == dict.fromkeys(names, b"mine r 0 1\n")
+
+
+def test_a_refused_table_leaves_the_good_directory_whole(capsys):
+    run(CLEAN)
+    good = contents(DATA)
+    with pytest.raises(UserError, match="occur twice"):
+        run(CLEAN + "1_2\tb.wav\tx\ty\n")
+    assert contents(DATA).items() >= good.items()
+    import_corpus(DATA, Path("again"), lang="cs")
+    run(CLEAN)
+    assert "data is up to date" in capsys.readouterr().err
+    assert contents(DATA) == good
+
+
+def test_its_own_segments_go_when_the_table_has_none():
+    run("audio,start,end,text\na.wav,0,0.5,ano\n")
+    run(CLEAN)
+    assert not (DATA / "segments").exists()
+
+
+def test_a_pipeline_may_stop_reading_early():
+    clip("in/long.wav", 60)
+    import_corpus(kaldi_directory(wav_scp="a cat in/long.wav | head -c 32044 |\n", feats_scp=""), DATA, lang="cs")
+    assert read_durations(DATA) == {"a": 2.0}
+    assert "files that are not used (1)\n  kaldi/feats.scp" in (DATA / "problems.txt").read_text()
