@@ -38,7 +38,7 @@ def _read_manifest(path: Path, problems: Problems) -> Iterator[Utterance]:
     keys = list(dict.fromkeys(key for _, entry in entries for key in entry))
     if {"recording_id", "supervisions", "tracks"} & set(keys) and not _names_audio(keys):
         return _read_lhotse(path, entries, problems)
-    if "sources" in keys:
+    if "sources" in keys and not _names_audio(keys):
         raise UserError(f"{path} lists Lhotse's recordings: give the supervisions beside it, or the cuts")
     if entries and not _names_audio(keys):
         raise UserError(f"{path}: no key is named audio, audio_filepath or file_name; there are {', '.join(keys[:20])}")
