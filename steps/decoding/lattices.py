@@ -11,7 +11,7 @@ from pathlib import Path
 from steps.lang.symbols import read_numbered_symbols
 from steps.split import read_job_count, write_job_count
 from utils.errors import UserError
-from utils.files import read_versioned, write_versioned
+from utils.files import ROOT, read_versioned, write_versioned
 from utils.jobs import q
 from utils.stamps import size_and_time
 
@@ -96,7 +96,6 @@ class Decode:
         return f"{self.read()} | {weights.apply()} | {prune} | {self.align_words()}"
 
     def align_words(self) -> str:
-        """A filter after which each arc spans exactly one token."""
+        """A filter after which each arc spans exactly one token. The lattices must be weighted."""
         lexicon, mdl = q(self.graph / "phones/align_lexicon.int"), q(self.model / "final.mdl")
-        # Status 1 says that half of the lattices end inside a word, as a lone clip may. They are written all the same.
-        return f"{{ lattice-align-words-lexicon {lexicon} {mdl} ark:- ark:- || [ $? = 1 ]; }}"
+        return f"bash {q(ROOT)}/steps/decoding/align_words.sh {lexicon} {mdl}"

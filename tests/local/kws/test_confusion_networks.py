@@ -10,6 +10,7 @@ from local.search.index.lattice_alignment import confusion_network
 from local.search.index.lattice_reader import Arcs, read_lattices
 from local.search.index.one_best import PDF_HIGH, PDF_LOW
 from local.search.index.store import Index
+from local.search.index.transitions import read_transitions, speech_phones
 from steps.decoding.edit_distance import edit_distance
 from steps.decoding.lattices import Weights
 from steps.gmm.parameters import read_pdf_table
@@ -35,6 +36,27 @@ def bins_of(network):
 
 def consensus(network):
     return [symbol for bin_ in bins_of(network) if (symbol := max(bin_, key=bin_.get))]
+
+
+@pytest.mark.parametrize("length", [3, 40])
+def test_word_alignment_is_bounded_where_the_frames_come_long_after_their_tokens(toy, length):
+    """Each phone is x+ or x, and all the frames lie on the last arc: Kaldi's aligner needs 2 ** length states."""
+    decode, spelt = toy.test.decodes["phone"], ("aeio" * 10)[:length]
+    numbers = {token: number for number, token in decode.tokens().items()}
+    transitions = read_transitions(decode.model, speech_phones(decode.model))
+    firsts = (transitions.begins_phone * transitions.phone == PHONES.index(phone) - 1 for phone in spelt)
+    frames = "_".join(str(np.argmax(is_first)) for is_first in firsts)
+    arcs = [f"{n} {n + 1} {numbers[x + mark]} {len(mark)},0," for n, x in enumerate(spelt) for mark in ("", "+")]
+    plain = f"0 1 {numbers['a']} 0,0,{frames.partition('_')[0]}\n1\n\n"
+    text = f"a\n{plain}b\n" + "\n".join(arcs) + f"\n{length} 0,0,{frames}\n\nc\n{plain}"
+    script = f"ulimit -v 2000000; lattice-copy ark:- ark:- | {decode.align_words()}"
+    found = dict(read_lattices(io.BytesIO(subprocess.check_output(["bash", "-c", script], input=text.encode()))))
+    assert list(found) == ["a", "b", "c"]
+    tokens, arcs = decode.tokens(), found["b"].arcs
+    best = arcs.is_best & (arcs.label > 0)
+    assert "".join(tokens[str(label)] for label in arcs.label[best]) == spelt
+    assert arcs.start[best].tolist() == list(range(length))
+    assert length > 3 or len(set(arcs.label[arcs.label > 0])) == 2 * length
 
 
 def test_arcs_have_kaldis_times_and_posteriors(toy):
