@@ -228,10 +228,12 @@ class Step[**P]:
         try:
             if spare_foreign_files(out, draft.output, stamp):
                 stamp.save(draft.stamp_path)
-        except ForeignFilesError:
+        except ForeignFilesError as error:
             if is_new_here and stamp.seconds < QUICK_SECONDS:
                 for folder in (log_folder(out), out / STAMPS):
                     shutil.rmtree(folder, ignore_errors=True)
+            else:
+                error.add_note(f"  The result is in {draft.output}, and the same command then only moves it in.")
             raise
         for copy in back_up_edits(out, {*stamp.files, *(old.files if old else ())}):
             _show(f"  a file that was edited by hand is replaced, and kept as {copy}")

@@ -1,5 +1,6 @@
 """Settings, stages and stale figures, with a toy recipe in place of run.sh."""
 
+import hashlib
 import os
 import signal
 import subprocess
@@ -8,7 +9,7 @@ import time
 
 import pytest
 
-from utils.files import ROOT
+from utils.files import ROOT, write_lines, write_versioned
 from utils.results import read_results
 
 RECIPE = """#!/usr/bin/env bash
@@ -140,6 +141,41 @@ def test_a_changed_file_makes_all_that_came_from_it_stale_and_a_missing_one_does
     toy.corpus.unlink()
     subprocess.run([ROOT / "local/report/results.py", "--title=t", "exp/results", "."], cwd=toy.work, check=True)
     assert toy.figures()["decode"] == 12
+
+
+def test_a_corpus_that_has_moved_needs_no_earlier_stage(toy):
+    (toy.corpus.parent / "archive").mkdir()
+    moved = toy.corpus.move_into(toy.corpus.parent / "archive")
+    assert f"--corpus {toy.corpus}" in toy.run(status=1)
+    toy.run("--stage", 7, "--corpus", moved)
+    assert toy.ran() == [] and toy.figures()["decode"] == 12
+
+
+def test_a_work_directory_of_version_0_1_keeps_the_settings_that_its_stamps_tell(tmp_path):
+    toy = Toy(tmp_path)
+    toy.script.write_text(
+        RECIPE.replace("toy() {", 'echo "with $langs, $band, $network, $epochs, $vectors, $fusion"\ntoy() {')
+    )
+    training = {"network": "medium", "epochs": "3.0", "speaker-vectors": "exp/speaker/ivector/multi/train_sp"}
+    for path, options, inputs in [
+        ("data/multi/train/.stamps/pool.json", {"langs": "cs nl"}, {}),
+        ("data/multi/train_sp/.stamps/features.json", {"config": "/old/conf/features/narrow.toml"}, {}),
+        ("exp/chain/multi/.stamps/train.json", training, {"exp/tree": hashlib.sha1(b"a tree\n").hexdigest()}),
+        ("exp/lid/dev/cs/.stamps/best_words.json", {"lattices": "exp/decode/multi/dev_for_cs/fused/open"}, {}),
+    ]:
+        recipe = {"version": 1, "options": options, "inputs": inputs}
+        write_versioned(toy.work / path, 1, {"recipe": recipe, "files": {}})
+    write_lines(toy.work / "exp/tree", ["a tree"])
+    write_lines(toy.work / "exp/results/stage06.tsv", ["asr\told\tcs\tdev\tall\twer\t47"])
+    write_lines(toy.work / "path.sh", ["# Written by run.sh, for the jobs and for you."])
+    flags = ["--corpus", toy.corpus, "--stage", 8, "--stop-stage", 8]
+    for more in ([], ["--epochs", 3]):
+        assert "with cs nl, narrow, medium, 3, ivector, true" in toy.run(*flags, *more)
+    assert toy.figures() == {"old": 47}
+    assert "it ran with --epochs 3, which is now 4" in toy.run(*flags, "--epochs", 4, status=1)
+    write_lines(toy.work / "exp/tree", ["another tree"])
+    assert "Stage 6 is out of date" in toy.run(*flags)
+    assert toy.figures() == {}
 
 
 def test_a_step_that_was_run_by_hand_is_noticed(toy):

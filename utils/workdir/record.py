@@ -1,5 +1,6 @@
 """What a work directory remembers: its settings, and what each finished stage was made from."""
 
+import os
 import shlex
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -37,8 +38,12 @@ class Record:
 
     def changed_since(self, earlier: Record) -> dict[str, int]:
         """The settings that have other values, each with its first stage."""
-        shared = (name for name in self.first_stages if name in self.values and name in earlier.values)
-        return {n: self.first_stages[n] for n in shared if not is_same(self.values[n], earlier.values[n])}
+        values = {n: (earlier.values[n], self.values[n]) for n in self.first_stages if n in earlier.values}
+        return {n: self.first_stages[n] for n, pair in values.items() if not (is_same(*pair) or _has_moved(*pair))}
+
+
+def _has_moved(old: str, new: str) -> bool:
+    return old[:1] == new[:1] == "/" and Path(old).name == Path(new).name and not os.path.lexists(old)
 
 
 def finished_stages(folder: Path) -> dict[int, Path]:

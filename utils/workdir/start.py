@@ -98,6 +98,7 @@ def read(recipe: Path, settings: Settings, flags: Values) -> None:
     require_own_folder(work, flags)
     earlier = Record.load(work / REMEMBERED) or record_from_stamps(work, recipe.name, settings)
     record = merged(work, recipe.name, settings, flags, earlier)
+    announce(work, record, earlier, settings)
     for name, value in (record.defaults | record.given | for_one_run | {"work": str(work)}).items():
         print(f"{name}={shlex.quote(value)}")
     print(f"given_settings=({' '.join([*record.given, *for_one_run])})")
@@ -110,13 +111,13 @@ def enter(recipe: Path, settings: Settings, flags: Values, values: Values) -> No
         migrate(earlier)
     record = merged(Path.cwd(), recipe.name, settings, flags, earlier)
     record.values = {name: values[name] for name in record.defaults}
-    announce(record, earlier, settings)
-    require_fresh_start(record, int(values["stage"]), int(values["stop_stage"]))
+    stage, stop_stage = int(values["stage"]), int(values["stop_stage"])
+    require_fresh_start(record, stage, stop_stage)
 
     first_changed = min(record.changed_since(earlier).values(), default=None) if earlier else None
     record.save(RUNNING / "settings.json")
     (RUNNING / "former_settings.json").unlink(missing_ok=True)
-    if first_changed is not None and first_changed in finished_stages(STAGES):
+    if first_changed is not None and first_changed <= stop_stage and first_changed in finished_stages(STAGES):
         _say(f"The change is remembered once stage {first_changed} has finished with it.")
     else:
         if earlier:
@@ -125,8 +126,8 @@ def enter(recipe: Path, settings: Settings, flags: Values, values: Values) -> No
     print(first_changed or 0)
 
 
-def announce(record: Record, earlier: Record | None, settings: Settings) -> None:
-    _say(f"Settings of {record.recipe} in {Path.cwd()}: {_as_flags(record.given) or 'the defaults'}")
+def announce(work: Path, record: Record, earlier: Record | None, settings: Settings) -> None:
+    _say(f"Settings of {record.recipe} in {work}: {_as_flags(record.given) or 'the defaults'}")
     if not earlier:
         return
     if changed := {n: v for n, v in earlier.given.items() if not is_same(v, record.given.get(n, DEFAULT))}:
@@ -136,7 +137,7 @@ def announce(record: Record, earlier: Record | None, settings: Settings) -> None
         _say(f"  and the defaults that its stages ran with, which have since changed: {_as_flags(kept)}")
     if record.given or kept:
         _say(f"  They are remembered. A flag changes one, and the value `{DEFAULT}` takes it back.")
-    last = Record.load(RUNNING / "settings.json") or earlier
+    last = Record.load(work / RUNNING / "settings.json") or earlier
     if lost := {n: v for n, v in last.given.items() if v not in (earlier.given.get(n), record.given.get(n))}:
         _say(f"  The last run finished no stage with {_as_flags(lost)}: give that again to go on with it.")
 
