@@ -82,7 +82,8 @@ def test_a_stream_is_the_whole_file_in_blocks(tmp_path, rate):
     np.testing.assert_allclose(np.concatenate(blocks), read_audio(path, 16000), atol=1e-4)
 
 
-def test_what_we_write_reads_back():
+def test_what_we_write_reads_back(tmp_path):
     samples = tone(16000).astype(np.float32)
     assert np.array_equal(soundfile.read(io.BytesIO(as_wav(samples, 16000)))[0], samples)
-    assert np.abs(soundfile.read(io.BytesIO(as_mp3(samples, 16000, 24000)))[0][:16000] - samples)[1000:-1000].max() < 0.05
+    (path := tmp_path / "a.mp3").write_bytes(as_mp3(samples, 16000, 24000))
+    assert np.abs(read_audio(path, 16000) - samples)[1000:-1000].max() < 0.05

@@ -9,7 +9,7 @@ from utils.media.decoder import Samples
 
 def _encoded(samples: Samples, rate: int, kind: str, codec: str, bit_rate: int = 0) -> bytes:
     frame = av.AudioFrame.from_ndarray(samples.astype("float32")[None], "flt", "mono")
-    frame.rate, content = rate, io.BytesIO()
+    frame.rate, frame.pts, content = rate, 0, io.BytesIO()
     with av.open(content, "w", kind) as container:
         stream = container.add_stream(codec, rate, layout="mono", bit_rate=bit_rate)
         assert isinstance(stream, av.AudioStream)

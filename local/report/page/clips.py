@@ -1,23 +1,22 @@
 """Short excerpts of a data directory's audio, as MP3 inside the page."""
 
 import base64
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import soundfile
 
 from local.report.page.markup import Html, tag
 from utils.audio import Samples, utterance_audio
 from utils.ctm import Placements
 from utils.datadir import read_optional_table, write_table
 from utils.files import temporary_folder
+from utils.media.encoding import as_mp3
 
 RATE = 16000
 LONGEST_SECONDS = 10.0
-COMPRESSION = 0.87  # libsndfile's name for 24 kbit/s at this rate
+BIT_RATE = 24000
 PEAK = 0.8
 
 
@@ -60,10 +59,6 @@ class Recordings:
 
 
 def _player(samples: Samples) -> Html:
-    encoded = io.BytesIO()
     level = PEAK / max(float(np.abs(samples).max()), 0.02)
-    soundfile.write(
-        encoded, samples * level, RATE, format="MP3", bitrate_mode="CONSTANT", compression_level=COMPRESSION
-    )
-    source = "data:audio/mpeg;base64," + base64.b64encode(encoded.getvalue()).decode()
+    source = "data:audio/mpeg;base64," + base64.b64encode(as_mp3(samples * level, RATE, BIT_RATE)).decode()
     return tag("button.play", type="button", aria_label="Play", data_clip=source)
