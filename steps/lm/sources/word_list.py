@@ -48,7 +48,7 @@ def read_word_list(path: Path) -> Iterator[tuple[str, float]]:
             fits and _COUNT.fullmatch(text := cells[count]) and math.isfinite(value := float(text.replace(",", ".")))
         ):
             found = separator.join(cells)[:60]
-            raise UserError(f"{path}:{number}: expected a word and its count, not {found!r}; {PLAIN_NUMBERS}")
+            raise UserError(f"{path}:{number}: expected a word and its count, not {found!r}{_advice(found)}")
         mark = "." if "." in text else "," if "," in text else ""
         shapes.setdefault(mark + "?" * bool(_MAY_BE_THOUSANDS.fullmatch(text)), (number, text))
         if not (math.isclose(value, total) and _TOTAL.fullmatch(cells[word])):  # a spreadsheet's last row
@@ -133,9 +133,13 @@ def _columns(where: str, rows: list[list[str]], header: list[str]) -> tuple[int,
         rivals = " and ".join(shown[at] for at in (words if len(words) > 1 else counts))
         raise UserError(
             f"{where}: expected a word and its count, and there are {rivals}: "
-            f"remove one, or name the two columns word and count in a header; {PLAIN_NUMBERS}"
+            f"remove one, or name the two columns word and count in a header{_advice(' '.join(rows[0]))}"
         )
     return words[0], counts[0], width
+
+
+def _advice(line: str) -> str:
+    return f"; {PLAIN_NUMBERS}" if re.search(r"\d[\s.,']\d{3}\b", line) else ""
 
 
 def _is_number(cell: str) -> bool:
