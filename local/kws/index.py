@@ -4,12 +4,16 @@ from typing import Annotated
 
 from local.search.inputs import TimedData
 from steps.decoding.lattices import Decode, Weights
-from utils.jobs import Jobs
+from utils.datadir import read_durations
+from utils.jobs import Jobs, is_local
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, Output, say, step
 lazy from local.search.index.build import build_index
 lazy from local.search.index.store import Index
 lazy from local.subwords.lexicon.inventory import Inventory
+
+# On less audio, jobs would spend most of their time starting Python and loading the lexicon.
+LEAST_SECONDS_FOR_JOBS = 1800
 
 
 @step()
@@ -33,7 +37,9 @@ def index(
     weights: the LM weight and word penalty from steps/tune.py, in place of --lm-weight
     """
     tuned, split = Weights.load(weights) if weights else Weights(lm_weight), Inventory(units).split if units else None
-    if missing := build_index(data, Decode.load(decode), tuned, out, lm=lm, split=split, jobs=Jobs(cmd, out)):
+    is_small = is_local(cmd) and sum(read_durations(data).values()) < LEAST_SECONDS_FOR_JOBS
+    jobs = None if is_small else Jobs(cmd, out)
+    if missing := build_index(data, Decode.load(decode), tuned, out, lm=lm, split=split, jobs=jobs):
         say(f"{missing} utterances have no lattice, so nothing will be found in them")
     size = sum(path.stat().st_size for path in out.glob("batch.*/*"))
     return f"  {Index.open(out).seconds / 60:.1f} min in {size / 1e6:.1f} MB"

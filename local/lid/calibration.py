@@ -10,10 +10,9 @@ from scipy.special import log_softmax
 lazy from scipy.optimize import minimize
 
 from local.lid.evidence import FEATURES, Evidence
+from utils.arrays import Doubles
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
-
-Array = NDArray[np.float64]
 
 MODEL_FORMAT = 2
 # With a small or an easy dev set, the model falls back on the first two features, which are log probabilities already.
@@ -23,28 +22,28 @@ SHARED_PENALTY, OWN_PENALTY = 2.0, 8.0
 LIKELIHOOD, LIKELIHOOD_UNIT, FURTHEST_BEHIND = FEATURES.index("likelihood"), 10.0, 2.0
 
 
-def _table(evidence: Evidence, utterances: Sequence[str]) -> tuple[Array, NDArray[np.bool_]]:
+def _table(evidence: Evidence, utterances: Sequence[str]) -> tuple[Doubles, NDArray[np.bool_]]:
     """Features by utterance and language, and which languages are shortlisted."""
     values = np.array([[evidence.features(u, lang) for lang in evidence.langs] for u in utterances])
     return values, np.array([[lang in evidence.shortlists[u] for lang in evidence.langs] for u in utterances])
 
 
-def _standardised(values: Array, listed: NDArray[np.bool_], means: Array, deviations: Array) -> Array:
+def _standardised(values: Doubles, listed: NDArray[np.bool_], means: Doubles, deviations: Doubles) -> Doubles:
     scaled = (values - means) / deviations
     best = scaled[..., LIKELIHOOD].max(axis=1, where=listed, initial=-np.inf, keepdims=True)
     scaled[..., LIKELIHOOD] = np.maximum(scaled[..., LIKELIHOOD] - best, -FURTHEST_BEHIND)
     return np.concatenate([scaled, np.ones((*values.shape[:2], 1))], axis=2)
 
 
-def _likelihood_offsets(likelihoods: Array, truth: NDArray[np.bool_]) -> Array:
+def _likelihood_offsets(likelihoods: Doubles, truth: NDArray[np.bool_]) -> Doubles:
     """Some networks and LMs score all speech higher. Without these, each of two systems leads as far on its own."""
     gaps = np.array([np.median(likelihoods[own] - likelihoods[own][:, [n]], axis=0) for n, own in enumerate(truth.T)])
-    offsets: Array = (gaps - gaps.T).mean(axis=0) / 2
+    offsets: Doubles = (gaps - gaps.T).mean(axis=0) / 2
     return offsets
 
 
-def _log_posteriors(inputs: Array, listed: NDArray[np.bool_], weights: Array) -> Array:
-    result: Array = log_softmax(np.where(listed, (inputs * weights).sum(axis=2), -np.inf), axis=1)
+def _log_posteriors(inputs: Doubles, listed: NDArray[np.bool_], weights: Doubles) -> Doubles:
+    result: Doubles = log_softmax(np.where(listed, (inputs * weights).sum(axis=2), -np.inf), axis=1)
     return result
 
 
@@ -53,11 +52,11 @@ class Calibration:
     """Each language's features are centred on what its system gives for its own speech."""
 
     langs: list[str]
-    means: Array
-    deviations: Array
-    weights: Array
+    means: Doubles
+    deviations: Doubles
+    weights: Doubles
 
-    def posteriors(self, evidence: Evidence, utterances: Sequence[str]) -> Array:
+    def posteriors(self, evidence: Evidence, utterances: Sequence[str]) -> Doubles:
         if evidence.langs != self.langs:
             raise UserError(f"the language ID model is for --langs {' '.join(self.langs)!r}")
         values, listed = _table(evidence, utterances)
@@ -85,12 +84,12 @@ class Calibration:
         inputs = _standardised(values, listed, means, deviations)
         penalties = np.array([SHARED_PENALTY] + [OWN_PENALTY] * len(evidence.langs))[:, None]
 
-        def weights_of(offsets: Array) -> Array:
+        def weights_of(offsets: Doubles) -> Doubles:
             """The first row is shared, and each language adds its own."""
-            weights: Array = PRIOR_WEIGHTS + offsets[0] + offsets[1:]
+            weights: Doubles = PRIOR_WEIGHTS + offsets[0] + offsets[1:]
             return weights
 
-        def loss(flat: Array) -> tuple[float, Array]:
+        def loss(flat: Doubles) -> tuple[float, Doubles]:
             offsets = flat.reshape(len(penalties), -1)
             log_posteriors = _log_posteriors(inputs, listed, weights_of(offsets))
             own = np.einsum("ul,ulf->lf", np.exp(log_posteriors) - truth, inputs)

@@ -3,9 +3,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from steps.lm.sources.folder import GAP, Source, held_out_sentences, write_sentences
-from steps.lm.to_units import to_units
+from steps.lm.to_units import rewrite_source
 from steps.lm.train import train_lm
-from utils.files import write_lines
 from utils.offload import as_job
 from utils.step import Output, scratch, step
 from utils.words import as_token
@@ -30,7 +29,7 @@ def unit_lm(
     order: int | None = None,
     graph_ngrams: int = 300_000,
     max_ngrams: int | None = None,
-) -> str:
+) -> str | None:
     """Train an n-gram LM over the units of an inventory, on the sources of a word LM.
 
     With a mixed inventory, every source counts twice: in units, and with its whole words left whole.
@@ -53,10 +52,9 @@ def unit_lm(
 
     rewritten = []
     for name, rows in tables.items():
-        write_lines(out / f"{name}.txt", (f"{word}\t{rows[word]}" for word in sorted(rows)))
         for number, source in enumerate(sources, 1):
             rewritten.append(out / "sources" / f"{number}_{source.name}_{name}")
-            to_units(out / f"{name}.txt", source, rewritten[-1])
+            rewrite_source(rows, source, rewritten[-1])
     if held_out:
         sentences = (" ".join(rows.get(w, GAP) for w in line.split()) for rows in tables.values() for line in held_out)
         write_sentences(scratch() / "dev", "transcripts", sentences)
@@ -65,17 +63,11 @@ def unit_lm(
         write_sentences(out / "both", "text", chain(*(Source.load(folder).sentences() for folder in rewritten)))
         rewritten = [out / "both"]
     suited = min(ORDERS, key=lambda n: abs(n * inventory.mean_phones - PHONES_IN_CONTEXT))
-    return (
-        train_lm(
-            rewritten,
-            out,
-            order=(ORDERS[0] if inventory.whole_words else suited) if order is None else order,
-            dev=scratch() / "dev" if held_out else None,
-            extra_words=units / "lexicon.txt",
-            graph_ngrams=graph_ngrams,
-            max_ngrams=MAX_NGRAMS if max_ngrams is None else max_ngrams,
-        )
-        or ""
+    order = (ORDERS[0] if inventory.whole_words else suited) if order is None else order
+    most, held = MAX_NGRAMS if max_ngrams is None else max_ngrams, scratch() / "dev" if held_out else None
+    lexicon = units / "lexicon.txt"
+    return train_lm(
+        rewritten, out, order=order, dev=held, extra_words=lexicon, graph_ngrams=graph_ngrams, max_ngrams=most
     )
 
 

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from utils.arrays import Floats
 
 STATES = 3
 SILENCE = 0  # the row of silence, which has a single state here

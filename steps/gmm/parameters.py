@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from utils.arrays import Ints
 from utils.errors import UserError
 from utils.jobs import output_of, q
 
-Ints = NDArray[np.int32]
 _MIXTURE = re.compile(r"<MEANS_INVVARS>\s*\[([^\]]*)\]\s*<INV_VARS>\s*\[([^\]]*)\]")
 
 

@@ -10,12 +10,10 @@ from itertools import accumulate
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from steps.lexicon.ipa import Phones
+from utils.arrays import Doubles, Ints
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 Pairs = Sequence[tuple[str, Phones]]
 ITERATIONS = 8
 MAX_TRAINING_WORDS = 20_000
@@ -30,8 +28,8 @@ class LetterAligner:
 
     letters: dict[str, int]
     phones: dict[str, int]
-    lengths: Floats  # [letter, length]
-    emissions: Floats  # [letter, place, phone]
+    lengths: Doubles  # [letter, length]
+    emissions: Doubles  # [letter, place, phone]
 
     @classmethod
     def train(cls, pairs: Pairs) -> LetterAligner:
@@ -55,7 +53,7 @@ class LetterAligner:
         ends, starts = _best_paths(*encoded, self.lengths, self.emissions).tolist(), encoded[1].tolist()
         return [[0, *ends[start : start + len(word)]] for start, (word, _) in zip(starts, pairs, strict=False)]
 
-    def _encode(self, pairs: Pairs) -> tuple[Integers, Integers, Integers, Integers]:
+    def _encode(self, pairs: Pairs) -> tuple[Ints, Ints, Ints, Ints]:
         return (
             np.array([self.letters.get(letter, 0) for word, _ in pairs for letter in word], np.int64),
             np.array([0, *accumulate(len(word) for word, _ in pairs)], np.int64),
@@ -65,7 +63,7 @@ class LetterAligner:
 
 
 @njit(cache=True)
-def _run_probabilities(word: Integers, said: Integers, lengths: Floats, emissions: Floats) -> Floats:
+def _run_probabilities(word: Ints, said: Ints, lengths: Doubles, emissions: Doubles) -> Doubles:
     """[i, j, n]: that letter i makes the n phones from j. Runs are long enough for any word to have a path."""
     longest = max(MAX_RUN, len(said) // max(len(word), 1) + 1)
     runs = np.zeros((len(word), len(said) + 1, longest + 1))
@@ -84,13 +82,13 @@ def _run_probabilities(word: Integers, said: Integers, lengths: Floats, emission
 
 @njit(cache=True)
 def _expect(
-    letters: Integers,
-    word_starts: Integers,
-    phones: Integers,
-    said_starts: Integers,
-    lengths: Floats,
-    emissions: Floats,
-) -> tuple[Floats, Floats]:
+    letters: Ints,
+    word_starts: Ints,
+    phones: Ints,
+    said_starts: Ints,
+    lengths: Doubles,
+    emissions: Doubles,
+) -> tuple[Doubles, Doubles]:
     length_counts, emission_counts = np.zeros(lengths.shape), np.zeros(emissions.shape)
     for pair in range(len(word_starts) - 1):
         word = letters[word_starts[pair] : word_starts[pair + 1]]
@@ -118,13 +116,13 @@ def _expect(
 
 @njit(cache=True)
 def _best_paths(
-    letters: Integers,
-    word_starts: Integers,
-    phones: Integers,
-    said_starts: Integers,
-    lengths: Floats,
-    emissions: Floats,
-) -> Integers:
+    letters: Ints,
+    word_starts: Ints,
+    phones: Ints,
+    said_starts: Ints,
+    lengths: Doubles,
+    emissions: Doubles,
+) -> Ints:
     """For every letter, the number of its word's phones that have been made once it is read."""
     ends = np.zeros(len(letters), np.int64)
     for pair in range(len(word_starts) - 1):

@@ -3,7 +3,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from steps.lm.sources.folder import GAP, WORDS_PER_SENTENCE, Source, summarise, write_sentences
@@ -15,11 +15,12 @@ from utils.words import NON_WORDS
 
 # Bounds the pseudo-text of a list whose counts span many orders of magnitude.
 MAX_MEAN_REPEATS = 5
+TEMPER = 0.5
 
 
 @step()
 @as_job(mem="4G")
-def to_units(table: Path, source: Path, out: Output, *, temper: float = 0.5) -> str:
+def to_units(table: Path, source: Path, out: Output, *, temper: float = TEMPER) -> str:
     """Rewrite a source folder in subword units.
 
     A word list becomes text in which its words follow each other at random, so that the units' n-grams learn how
@@ -32,20 +33,26 @@ def to_units(table: Path, source: Path, out: Output, *, temper: float = 0.5) -> 
     """
     if not 0 <= temper <= 1:
         raise UserError("--temper must be between 0 and 1")
-    units = _read_units(table)
-    words = Source.load(source)
+    return rewrite_source(_read_units(table), source, out, temper)
+
+
+def rewrite_source(units: Mapping[str, str], source: Path, out: Path, temper: float = TEMPER) -> str:
+    """`units` has each word's units, with spaces between them."""
+    words, units = Source.load(source), {**units, **{tag: tag for tag in NON_WORDS}}
     counts = words.counts()
-    known = {word: count for word, count in counts.items() if word in units}
-    if not known.keys() - NON_WORDS:
-        raise UserError(f"{table} has none of the words of {source}")
-    sentences = _pseudo_text(known, temper) if words.kind == "counts" else words.sentences()
-    rewritten = (" ".join([units.get(word, GAP) for word in sentence.split()]) for sentence in sentences)
-    result = write_sentences(out, "text" if words.kind == "counts" else words.kind, rewritten)
+    known = [word for word in counts if word in units]
+    if NON_WORDS.issuperset(known):
+        raise UserError(f"none of the words of {source} has any units")
+    if words.kind == "counts":
+        result = write_sentences(out, "text", _pseudo_text([(units[w], counts[w] ** temper) for w in known]))
+    else:
+        rewritten = (" ".join([units.get(word, GAP) for word in sentence.split()]) for sentence in words.sentences())
+        result = write_sentences(out, words.kind, rewritten)
     return summarise(result, Counter({"distinct words that the table lacks": len(counts) - len(known)}))
 
 
 def _read_units(table: Path) -> dict[str, str]:
-    units = {tag: tag for tag in NON_WORDS}
+    units: dict[str, str] = {}
     for number, line in numbered_lines(table):
         word, *parts = line.split()
         if not parts:
@@ -54,10 +61,10 @@ def _read_units(table: Path) -> dict[str, str]:
     return units
 
 
-def _pseudo_text(counts: Mapping[str, int], temper: float) -> Iterator[str]:
-    tempered = {word: count**temper for word, count in counts.items()}
-    unit = max(min(tempered.values()), sum(tempered.values()) / (MAX_MEAN_REPEATS * len(tempered)))
-    words = [word for word, weight in tempered.items() for _ in range(max(1, round(weight / unit)))]
+def _pseudo_text(weighted: Sequence[tuple[str, float]]) -> Iterator[str]:
+    weights = [weight for _, weight in weighted]
+    least = max(min(weights), sum(weights) / (MAX_MEAN_REPEATS * len(weights)))
+    words = [word for word, weight in weighted for _ in range(max(1, round(weight / least)))]
     random.Random(0).shuffle(words)
     return (" ".join(words[start : start + WORDS_PER_SENTENCE]) for start in range(0, len(words), WORDS_PER_SENTENCE))
 

@@ -42,16 +42,15 @@ def build_index(
     """
     shard, work = Shard.start(data, out, decode.frame_seconds), out / BUILDING
     _write_tables(decode.graph, decode.model, lm, split or (lambda token: (token,)), out, work / "tables")
-    aligned = f"{decode.read()} | {weights.apply()} | {decode.align_words()}"
-    parts = [StoredArrays(work / f"part.{job}") for job in range(1, decode.nj + 1)]
+    align, nj = f"{weights.apply()} | {decode.align_words()}", decode.nj if jobs else 1
+    parts = [StoredArrays(work / f"part.{job}") for job in range(1, nj + 1)]
     if jobs:
         arguments = f"{q(work)}/tables {q(shard.folder)} {shard.frame_seconds} {q(work)}/part.$JOB"
-        jobs.run("index", f"{aligned} | python -m local.search.index.lattice_job {arguments}", decode.nj)
+        jobs.run("index", f"{decode.read()} | {align} | python -m local.search.index.lattice_job {arguments}", nj)
     else:
-        for job, part in enumerate(parts, 1):
-            output_of(f"JOB={job}; {aligned} >{q(work)}/lattices")
-            with (work / "lattices").open("rb") as stream:
-                index_lattices(read_lattices(stream), StoredArrays(work / "tables"), shard, part.folder)
+        output_of(f"{decode.read_all()} | {align} >{q(work)}/lattices")
+        with (work / "lattices").open("rb") as stream:
+            index_lattices(read_lattices(stream), StoredArrays(work / "tables"), shard, parts[0].folder)
     for level in ("units", "phones"):
         _in_time_order(concatenate([ConfusionNetwork.load(part, level) for part in parts])).save(shard.folder, level)
     shard.add_frame_array("track", parts)

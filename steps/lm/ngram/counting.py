@@ -73,7 +73,7 @@ def _count_part(tokens: Ints, ends: Ints, size: int, order: int) -> Iterator[Int
     for length in range(2, order):
         extends = (tokens[ends - length + 1] != BOS) & (tokens[ends - length] != ABSENT)
         ends, suffixes = ends[extends], ngrams[extends]
-        histories = np.unique(histories[extends] * size + tokens[ends - length], return_inverse=True)[1]
+        histories = _distinct(histories[extends] * size + tokens[ends - length])[1]
         longer, longer_histories, ngrams = _tabulate(tokens, ends, histories, size)
         suffix_of = np.empty(longer.shape[1], np.int64)
         suffix_of[ngrams] = suffixes
@@ -83,12 +83,23 @@ def _count_part(tokens: Ints, ends: Ints, size: int, order: int) -> Iterator[Int
     yield _with_totals(table, table_histories)
 
 
+def _distinct(keys: Ints) -> tuple[Ints, Ints]:
+    """`np.unique` with its inverse. Where a key and its position fit in one number, a plain sort is far quicker."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        return np.unique(keys, return_inverse=True)
+    packed = np.sort(keys << bits | np.arange(len(keys)))
+    is_new, inverse = np.diff(packed >> bits, prepend=-1) > 0, np.empty(len(keys), np.int64)
+    inverse[packed & ((1 << bits) - 1)] = np.cumsum(is_new) - 1
+    return packed[is_new] >> bits, inverse
+
+
 def _tabulate(tokens: Ints, ends: Ints, histories: Ints, size: int) -> tuple[Ints, Ints, Ints]:
     """The table of distinct n-grams, the history of each, and the n-gram at each position."""
-    keys, ngrams, occurrences = np.unique(histories * size + tokens[ends], return_inverse=True, return_counts=True)
+    keys, ngrams = _distinct(histories * size + tokens[ends])
     table = np.empty((4, len(keys)), np.int64)
     table[END, ngrams] = ends
-    table[OCCURRENCES] = table[COUNT] = occurrences
+    table[OCCURRENCES] = table[COUNT] = np.bincount(ngrams)
     return table, keys // size, ngrams
 
 

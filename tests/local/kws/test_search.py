@@ -148,7 +148,8 @@ def test_an_extended_index_answers_as_its_parts_do(toy, tmp_path):
         extend([toy.test.indexes["word"]], whole)
 
 
-def test_an_index_built_in_process_is_the_steps_at_the_same_weights(toy, tmp_path):
+def test_an_index_built_in_process_is_the_steps_at_the_same_weights(toy, tmp_path, monkeypatch):
+    monkeypatch.setattr("local.kws.index.LEAST_SECONDS_FOR_JOBS", 0)
     data, decode, weights = toy.test.recordings.data, toy.test.decodes["word"], Weights(8, 0.5)
     weights.save(tmp_path)
     index(data, decode.folder, tmp_path / "step", weights=tmp_path)
