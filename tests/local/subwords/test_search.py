@@ -71,7 +71,7 @@ def test_the_filter_fits_as_scikit_learn_does():
     rng = np.random.default_rng(0)
     features = np.hstack([np.zeros((400, 1)), np.ones((400, 1)), rng.poisson(1, (400, 5))])
     is_right = rng.random(400) < special.expit(features[:, 2] - features[:, 3])
-    oracle = LogisticRegression(C=1 / supervised.L2, fit_intercept=False, tol=1e-8)
+    oracle = LogisticRegression(alpha=supervised.L2, fit_intercept=False, tol=1e-8)
     weights = supervised.fit_filter(sparse.csr_matrix(features), is_right, np.ones(400, int), is_ranker=False)
     assert weights[1:] == pytest.approx(oracle.fit(features, is_right).coef_[0, 1:], abs=0.01)
 
