@@ -17,7 +17,17 @@ from pathlib import Path
 
 from utils.files import replacing
 from utils.ownership import stamps_listing
-from utils.stamps import DRAFT_NAME, STAMPS, Recipe, Stamp, drafts_in, files_under, size_and_time
+from utils.stamps import (
+    DRAFT_NAME,
+    STAMPS,
+    Recipe,
+    Stamp,
+    drafts_in,
+    files_under,
+    fingerprint_file,
+    is_hashed,
+    size_and_time,
+)
 
 IN_DRAFT = rf"{re.escape(STAMPS)}/{DRAFT_NAME}/output"
 # Besides the output that was replaced last, one draft is kept if it took this long.
@@ -121,9 +131,12 @@ class Draft:
             if path.match(".*.tmp"):
                 path.unlink()
                 continue
+            name = str(path.relative_to(self.output))
             if not path.is_symlink():
                 _correct_paths(path)
-            stamp.files[str(path.relative_to(self.output))] = size_and_time(path, follow_links=False)
+                if is_hashed(path):
+                    stamp.digests[name] = fingerprint_file(path)
+            stamp.files[name] = size_and_time(path, follow_links=False)
         stamp.save(self.stamp_path)
         shutil.rmtree(self.scratch, ignore_errors=True)
 

@@ -38,7 +38,7 @@ def _named_files(stamp_path: Path) -> dict[str, list[str]]:
 
 def makers_of(inputs: Iterable[str]) -> set[Path]:
     """The stamps of the steps that wrote these inputs here. One from elsewhere names its own inputs from there."""
-    makers, files = set(), []
+    makers, files = set[Path](), list[Path]()
     for path in (path for path in map(Path, inputs) if not path.is_absolute() and ".." not in path.parts):
         if path.parent.name == STAMPS:
             makers.add(path.absolute())

@@ -38,10 +38,14 @@ def size_and_time(path: Path, follow_links: bool = True) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}"
 
 
+def is_hashed(path: Path) -> bool:
+    return path.suffix.lower() not in AUDIO_SUFFIXES and path.stat().st_size <= MAX_HASHED_BYTES
+
+
 def fingerprint_file(path: Path) -> str:
     if not path.exists():
         return Fingerprint.of([path], "absent")
-    if path.suffix.lower() in AUDIO_SUFFIXES or path.stat().st_size > MAX_HASHED_BYTES:
+    if not is_hashed(path):
         return Fingerprint.of([path], size_and_time(path))
     with path.open("rb") as stream:
         return Fingerprint.of([path], hashlib.file_digest(stream, "sha1").hexdigest())
@@ -56,12 +60,15 @@ def fingerprint_files(paths: Iterator[Path]) -> str:
 
 
 def fingerprint(path: Path) -> str:
-    """A file counts by content, a step's output by its stamps, and any other folder by its files."""
+    """A file counts by content, a step's output by its stamps and any edits, and any other folder by its files."""
     if not path.is_dir():
         return fingerprint_file(path)
     stamps = sorted((path / STAMPS).glob("*.json"))
-    is_output = any(not stamp.with_suffix(ADDS_FILES).exists() for stamp in stamps)
-    return str(fingerprint_files(iter(stamps) if is_output else files_under(path, follow_links=True)))
+    if all(stamp.with_suffix(ADDS_FILES).exists() for stamp in stamps):
+        return str(fingerprint_files(files_under(path, follow_links=True)))
+    loaded = filter(None, map(Stamp.load, stamps))
+    edits = sorted(path / name for stamp in loaded for name in stamp.edited(path) & stamp.digests.keys())
+    return str(fingerprint_files(iter(stamps + edits)))
 
 
 def drafts_in(out: Path, step: str = "*") -> list[Path]:
@@ -164,6 +171,8 @@ class Stamp:
     summary: str = ""
     results: list[list[str]] = field(default_factory=list)
     is_overwritten: bool = False
+    # Of the files that count by content. Version 0.1 took none.
+    digests: dict[str, str] = field(default_factory=dict)
 
     def damage(self, out: Path) -> str | None:
         """Why the files are not the step's whole output any more. A user's edits are no damage, and stay."""
@@ -177,13 +186,18 @@ class Stamp:
         return None
 
     def edited(self, out: Path) -> set[str]:
-        """In a folder that was copied, every file has another time, and only the sizes tell."""
+        """The files that someone has changed. In a folder that was copied, their times tell nothing."""
         files = (name for name in self.files if (out / name).is_file() and not (out / name).is_symlink())
         states = {name: size_and_time(out / name) for name in files}
-        changed = {name for name in states if states[name] != self.files[name]}
-        if len(changed) < len(states) or len(states) == 1:
-            return changed
-        return {name for name in changed if states[name].split(":")[0] != self.files[name].split(":")[0]}
+        touched = {name for name in states if states[name] != self.files[name]}
+
+        def differs(name: str) -> bool:
+            if name in self.digests:
+                return fingerprint_file(out / name) != self.digests[name]
+            is_copy = len(touched) == len(states) > 1
+            return not is_copy or states[name].split(":")[0] != self.files[name].split(":")[0]
+
+        return set(filter(differs, touched))
 
     def save(self, path: Path) -> None:
         write_versioned(path, STAMP_FORMAT, asdict(self))

@@ -47,7 +47,6 @@ Cmd = Annotated[str, UNSTAMPED]
 JobCount = Annotated[int | None, UNSTAMPED]
 LanguageCode = Annotated[str, LANGUAGE]
 LOCAL = "utils/run.py"
-# A refused draft that took less is not worth leaving in someone's folder.
 QUICK_SECONDS = 60
 
 
@@ -165,10 +164,9 @@ class Step[**P]:
         recipe, stamp_path = self._recipe(call.arguments, out), out / STAMPS / f"{self.name}.json"
         if self.is_deliverable and (reason := Staleness().among(makers_of(recipe.inputs))):
             raise UserError(f"{reason}: run its stage again, and those after it")
-        is_new_here = not (out / STAMPS).exists()
-        with locked(out):
+        with _leaving_no_trace(out), locked(out):
             # A step that another one calls speaks only to its caller's log.
-            stamp = self._update(call, recipe, stamp_path, _log if caller else _show, is_new_here)
+            stamp = self._update(call, recipe, stamp_path, _log if caller else _show)
             if not self.is_deliverable:
                 note_named_files(stamp_path, recipe.inputs)
         if stamp.summary and not caller:
@@ -201,12 +199,7 @@ class Step[**P]:
         return recipe
 
     def _update(
-        self,
-        call: inspect.BoundArguments,
-        recipe: Recipe,
-        path: Path,
-        announce: Callable[[str], None],
-        is_new_here: bool,
+        self, call: inspect.BoundArguments, recipe: Recipe, path: Path, announce: Callable[[str], None]
     ) -> Stamp:
         out = path.parent.parent
         if self._adds_to_input:
@@ -225,16 +218,8 @@ class Step[**P]:
         else:
             announce(f"{self.name}: {out}" + (f" again, because {reason}" if reason else ""))
             stamp = self._write(call, recipe, draft)
-        try:
-            if spare_foreign_files(out, draft.output, stamp):
-                stamp.save(draft.stamp_path)
-        except ForeignFilesError as error:
-            if is_new_here and stamp.seconds < QUICK_SECONDS:
-                for folder in (log_folder(out), out / STAMPS):
-                    shutil.rmtree(folder, ignore_errors=True)
-            else:
-                error.add_note(f"  The result is in {draft.output}, and the same command then only moves it in.")
-            raise
+        if spare_foreign_files(out, draft.output, stamp):
+            stamp.save(draft.stamp_path)
         for copy in back_up_edits(out, {*stamp.files, *(old.files if old else ())}):
             _show(f"  a file that was edited by hand is replaced, and kept as {copy}")
         draft.swap_in(keeps_former=not self.is_deliverable)
@@ -258,6 +243,21 @@ class Step[**P]:
             _log(f"{summary}\n# finished in {stamp.seconds:.1f} s".lstrip())
         draft.complete(stamp)
         return stamp
+
+
+@contextmanager
+def _leaving_no_trace(out: Path) -> Iterator[None]:
+    """In someone's own folder, when it is refused. A draft that took long stays, and is used if the files make way."""
+    is_new_here, start = not (out / STAMPS).exists(), time.monotonic()
+    try:
+        yield
+    except ForeignFilesError as error:
+        if is_new_here and time.monotonic() - start < QUICK_SECONDS:
+            error.__notes__ = []
+            _unpublish(out)
+            for folder in (log_folder(out), out / STAMPS):
+                shutil.rmtree(folder, ignore_errors=True)
+        raise
 
 
 def _explain(error: Exception, log: Path) -> None:

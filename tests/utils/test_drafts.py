@@ -200,6 +200,19 @@ def test_an_edit_by_hand_is_kept_when_its_file_is_replaced(capsys):
     assert copy.read_text() == "mended" and str(copy) in capsys.readouterr().err
 
 
+def test_an_edit_by_hand_makes_later_outputs_stale_and_a_touch_does_not():
+    train(DATA, MODEL)
+    decode(MODEL, LATTICES)
+    os.utime(MODEL / "final.mdl", (1, 1))
+    export(LATTICES, Path("product"))
+    (MODEL / "final.mdl").write_text("b\n")
+    with pytest.raises(UserError, match="model has changed since lattices was made"):
+        export(LATTICES, Path("product"))
+    train(DATA, MODEL)
+    decode(MODEL, LATTICES)
+    assert (LATTICES / "words").read_text() == "b\n"
+
+
 def test_a_copied_folder_is_still_ours_and_unedited():
     train(DATA, MODEL)
     shutil.copytree(MODEL, "copy", copy_function=shutil.copyfile)
@@ -260,7 +273,7 @@ def test_the_importer_leaves_a_users_kaldi_directory_as_it_was(corpus):
     for name in ("text", "segments", "wav.scp"):
         write_lines(Path("mine", name), ["by hand"])
     before = {path: size_and_time(path) for path in Path("mine").iterdir()}
-    with pytest.raises(UserError, match=r"mine holds files.*text, wav\.scp"):
+    with pytest.raises(UserError, match="mine holds files that polyspot did not write"):
         import_corpus(corpus / "test.tsv", Path("mine"), lang="cs")
     assert {path: size_and_time(path) for path in Path("mine").iterdir()} == before
 
