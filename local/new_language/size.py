@@ -12,7 +12,7 @@ from utils.data.perturbation import TELEPHONE_RATE
 from utils.datadir import read_durations, read_table, repeatable_sample, write_table
 from utils.progress import format_duration
 from utils.step import LanguageCode, Output, step
-lazy from local.search.nist.from_data import long_words
+lazy from local.search.nist.keywords import long_words
 lazy from utils.audio import audio_info
 
 MEDIUM_FROM_HOURS, PAPER_FROM_HOURS = 10, 100

@@ -5,19 +5,18 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
-from local.search.nist.from_data import long_words, sorted_sample
 from local.std.scoring.query_table import PRACTICE, Concordance, Query, write_queries
 from local.std.units.training_audio import plainest_copies
 from steps.decoding.hypotheses import read_tokens
 from steps.gmm.ctm import timed_words
 from utils.ctm import TimedWord
-from utils.datadir import AUDIO_TABLES, read_durations, read_optional_table, write_tables
+from utils.datadir import AUDIO_TABLES, read_durations, read_optional_table, repeatable_sample, write_tables
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import Jobs
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, LanguageCode, Output, scratch, step
-lazy from local.search.nist.keywords import read_keywords
+lazy from local.search.nist.keywords import long_words, read_keywords
 lazy from utils.language import load_language
 
 Speech = Annotated[Path, Reads(*AUDIO_TABLES, "text", "utt2dur")]
@@ -72,6 +71,10 @@ class ClipCutter:
 
     def save(self, data: Path) -> None:
         write_tables(data, self.tables)
+
+
+def sorted_sample(queries: Sequence[Query], count: int) -> list[Query]:
+    return sorted(repeatable_sample(queries, count))
 
 
 def utterances_to_try(train: Source, typed: list[Query]) -> set[str]:

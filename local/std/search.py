@@ -21,7 +21,7 @@ lazy from local.std.spoken.clips import StoredClips
 lazy from local.std.spoken.hypotheses import numbered, typed_phones
 lazy from local.std.spoken.outside_nbest import first_and_selected, read_nbest
 lazy from local.std.systems.finder import TermFinder
-lazy from local.std.systems.runner import run_systems
+lazy from local.std.systems.published import run_systems
 lazy from local.std.units.state_index import StateIndex
 
 

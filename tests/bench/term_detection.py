@@ -18,8 +18,7 @@ from local.std.matching.collection import Collection
 from local.std.matching.continuous_dp import Sequences, state_cdp
 from local.std.matching.dnn_rescoring import Posteriors
 from local.std.matching.integration_and_hrc import nearest
-from local.std.systems.published import BOTH, SYSTEMS, TYPED
-from local.std.systems.runner import run_systems
+from local.std.systems.published import BOTH, SYSTEMS, TYPED, run_systems
 from local.std.units.demiphones_and_sps import ABSENT
 from local.std.units.state_distances import StateModel
 from local.std.units.state_index import SHIFT, StateIndex

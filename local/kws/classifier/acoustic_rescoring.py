@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from local.kws.matching.matches import Matches
+from local.kws.matching.patterns import Matches
 from local.kws.matching.spellings import Spelling
 from local.search.frame_store import DEFICIT_STEPS_PER_NAT
 from local.search.index.one_best import (

@@ -11,7 +11,7 @@ import numpy as np
 from local.kws.classifier.acoustic_rescoring import MEASURES, rescore_candidates, state_pdfs
 from local.kws.matching.exact import find_exact
 from local.kws.matching.fuzzy import SURE_POSTERIOR, Confusions, find_fuzzy, log_prior, score_spans
-from local.kws.matching.matches import (
+from local.kws.matching.patterns import (
     Matches,
     Patterns,
     best_of_each,

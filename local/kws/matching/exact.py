@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from local.kws.matching.matches import (
+from local.kws.matching.patterns import (
     Matches,
     Patterns,
     as_matches,

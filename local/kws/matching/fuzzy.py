@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from local.kws.matching.matches import Matches, Patterns, as_matches, best_of_each, collect
+from local.kws.matching.patterns import Matches, Patterns, as_matches, best_of_each, collect
 from local.search.index.confusion_network import CODE_BITS, CODE_MASK, POSTERIOR_OF_CODE, ConfusionNetwork
 from utils.arrays import Doubles, Floats, Ints
 from utils.kernel import kernel

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -15,6 +15,7 @@ from local.search.nist.xml_files import Element, attribute, children, fault, is_
 from utils.columns import SPREADSHEET_LINE, split_cells
 from utils.errors import UserError
 from utils.files import numbered_lines
+from utils.language import TAGS
 from utils.step import say
 
 KWLIST_FILE = "kwlist.xml"
@@ -111,6 +112,13 @@ def _short_lines(path: Path) -> Iterator[tuple[int, str]]:
 def _lone_cell(line: str) -> str:
     quoted = _QUOTED.fullmatch(line)
     return _tidy(quoted[1].replace('""', '"') if quoted else line.strip().strip(",;\t"))
+
+
+def long_words(words: Iterable[str], min_letters: int) -> list[str]:
+    """Vowel signs count as letters, and apostrophes don't."""
+    return sorted(
+        w for w in words if w not in TAGS and sum(unicodedata.category(c)[0] in "LM" for c in w) >= min_letters
+    )
 
 
 def to_kwid(name: str) -> str:

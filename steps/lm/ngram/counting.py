@@ -68,7 +68,7 @@ def count_ngrams(tokens: Ints, size: int, order: int, limit: int) -> Counts:
 
 def _count_part(tokens: Ints, ends: Ints, size: int, order: int) -> Iterator[Ints]:
     """The table of each order from 2, for the n-grams that end at these positions."""
-    histories = tokens[ends - 1].astype(np.int64)
+    histories: Ints = tokens[ends - 1].astype(np.int64)
     table, table_histories, ngrams = _tabulate(tokens, ends, histories, size)
     for length in range(2, order):
         extends = (tokens[ends - length + 1] != BOS) & (tokens[ends - length] != ABSENT)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from local.kws.matching.exact import find_exact
 from local.kws.matching.fuzzy import MAX_COST_PER_PHONE, MIN_LIKELIHOOD_RATIO, Confusions, find_fuzzy, score_spans
-from local.kws.matching.matches import make_patterns
+from local.kws.matching.patterns import make_patterns
 from local.search.index.confusion_network import ConfusionNetwork, pack_entries
 
 GAP = 17
