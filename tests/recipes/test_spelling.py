@@ -39,7 +39,7 @@ def test_signs_as_letters_survive_the_recipe_and_the_model(tmp_path):
     recipe.flags += ["--network", "test", "--speeds", "0.9 1.0", "--epochs", 12]
     printed = recipe.run()
     assert 'letters = ["ʻ", "!a", "#", "+", "a:", "7"]' in printed and 'removed: " 128  . 64' in printed
-    assert not recipe.redone_by()
+    assert not recipe.redone_by("--stop-stage", 3)
 
     said = {u.id: u.text for u in sets["test"]}
     assert read_table(recipe.work / "data/xx/test/text") == {key: f"<noise> {text}" for key, text in said.items()}
