@@ -106,7 +106,8 @@ def test_a_refused_run_spoils_no_setting(toy):
 
 def test_a_setting_that_a_stage_refuses_on_its_first_run_is_not_remembered(tmp_path):
     toy = Toy(tmp_path)
-    toy.run("--corpus", toy.corpus, "--epochs", 2, "--stop-stage", 0)
+    toy.run("--corpus", toy.corpus, "--seed", 5, "--stage", 6, status=1)
+    assert "--seed" not in toy.run("--corpus", toy.corpus, "--epochs", 2, "--stop-stage", 0).splitlines()[0]
     toy.run("--epochs", 0, status=1)
     toy.run()
     assert "2.0" in (toy.work / "exp/model/text").read_text()

@@ -71,13 +71,13 @@ def require_own_folder(work: Path, flags: Values) -> None:
 
 def merged(work: Path, recipe: str, settings: Settings, flags: Values, earlier: Record | None) -> Record:
     """Flags come before remembered ones. A default that a finished stage has used stays, even if polyspot's changes."""
-    if earlier and earlier.recipe != recipe and flags.get("switch_recipe") != "true":
+    last_finished = max(finished_stages(work / STAGES), default=-1)
+    if earlier and earlier.recipe != recipe and last_finished >= 0 and flags.get("switch_recipe") != "true":
         raise UserError(
             f"{work} belongs to the recipe {earlier.recipe}, and this is {recipe}: choose another --work, or add "
             "--switch-recipe true to replace its results"
         )
     earlier = earlier if earlier and earlier.recipe == recipe else Record(recipe)
-    last_finished = max(finished_stages(work / STAGES), default=-1)
     record = Record(recipe)
     for name, setting in settings.items():
         if name in FOR_ONE_RUN:
@@ -120,8 +120,7 @@ def enter(recipe: Path, settings: Settings, flags: Values, values: Values) -> No
     if first_changed is not None and first_changed <= stop_stage and first_changed in finished_stages(STAGES):
         _say(f"The change is remembered once stage {first_changed} has finished with it.")
     else:
-        if earlier:
-            earlier.save(RUNNING / "former_settings.json")
+        (earlier or Record(recipe.name)).save(RUNNING / "former_settings.json")
         record.save(REMEMBERED)
     print(first_changed or 0)
 

@@ -92,7 +92,7 @@ def test_a_killed_run_resumes(corpus, tmp_path):
     command = [ROOT / "steps/chain/train.py", "--network", "test", "--workers", "2", "--epochs", "5"]
     command += [corpus.data, corpus.lats, corpus.tree, out]
     with subprocess.Popen(command, env=environment) as first:
-        while first.poll() is None and not list(out.glob(".stamps/*/checkpoint.npz")):
+        while first.poll() is None and not list(out.glob(".stamps/*/scratch/checkpoint.npz")):
             time.sleep(0.02)
         first.send_signal(signal.SIGKILL)
     second = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
