@@ -109,7 +109,7 @@ def describe(language: Language, lines: Sequence[str]) -> list[str]:
     elif (length := kept.total() / max(len(words), 1)) > LONGEST_MEAN_WORD:
         told.append(f"WARNING: the words average {length:.0f} characters: put spaces between them in the transcripts")
     if language.rule == FIRST_RULE:
-        changes.append("this work directory keeps the spelling rule that it was trained with; a new one learns letters")
+        changes.append("this work directory keeps the spelling rule that it was trained with, which is not the newest")
     own = language_file(language.code)
     where = str((own or Path("conf/lang", f"{language.code}.toml")).absolute())
     if own and own.is_relative_to(ROOT):

@@ -19,13 +19,15 @@ _PRESENTATION_FORMS = re.compile("[\u0132\u0133\u01c4-\u01cc\ufb00-\ufdff\ufe70-
 _VOWEL_SIGN = r"[\p{InSC=Vowel_Dependent}&&\p{M}]"
 # Marks that look the same in either order, and that NFC leaves as they are. Each pair is in the wrong order.
 _MISPLACED = (
-    (rf"[{_VOWEL_SIGN}\p{{InSC=Bindu}}\p{{InSC=Visarga}}]+", r"[\p{InSC=Nukta}&&[\u0900-\u0dff]]"),
-    (r"[\p{InSC=Bindu}&&[\u0900-\u0dff\u1036\u17c6]&&\p{M}]", f"{_VOWEL_SIGN}+"),
+    (rf"[{_VOWEL_SIGN}\p{{InSC=Bindu}}\p{{InSC=Visarga}}]{{1,3}}", r"[\p{InSC=Nukta}&&[\u0900-\u0dff]]"),
+    (r"[\p{InSC=Bindu}&&[\u0900-\u0dff\u1036\u17c6]&&\p{M}]", f"{_VOWEL_SIGN}{{1,3}}"),
     (r"[\u0e48-\u0e4b\u0ec8-\u0ecb]", r"[\u0e31\u0e34-\u0e37\u0eb1\u0eb4-\u0eb7\u0ebb]"),  # Thai and Lao tone, vowel
     (r"[\u0e33\u0e4d\u0eb3\u0ecd]", r"[\u0e48-\u0e4b\u0ec8-\u0ecb]"),
     (r"[\u102f\u1030]", r"[\u102d\u102e\u1032]"),  # Burmese vowels below, above
     (r"[\u0300\u0301\u0309]", r"[\u0302\u0303\u0306\u0308]"),  # a tone's accent, the vowel's own
 )
+# No letter has more marks than this, and sorting a heap of them would take for ever.
+_ANY_MISPLACED = r"(?<!\p{M}{6})(?|" + "|".join(f"({late})({early})" for late, early in _MISPLACED) + ")"
 
 
 @functools.cache
@@ -41,9 +43,6 @@ def plain_forms(text: str) -> str:
     text = _PRESENTATION_FORMS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     # Scripts written without spaces mark their words with the zero-width one. Elsewhere it is litter.
     return unicodedata.normalize("NFC", pattern(r"(?<=\p{Line_Break=Complex_Context})\u200b").sub(" ", text))
-
-
-_ANY_MISPLACED = "(?|" + "|".join(f"({late})({early})" for late, early in _MISPLACED) + ")"
 
 
 def in_standard_order(text: str) -> str:

@@ -15,7 +15,7 @@ from utils.characters import APOSTROPHES, TONE_LETTERS, UNSPACED_SCRIPTS, patter
 
 # Where ordinary text never has the sign, typing errors are all that it must outnumber.
 RARE, COMMON, TYPICAL = 0.002, 0.02, 0.05
-PLENTY = 50
+PLENTY, LONGEST_TOKEN = 50, 200
 LETTER = rf"[[\p{{L}}\p{{M}}{TONE_LETTERS}]--[{APOSTROPHES}{UNSPACED_SCRIPTS}]]"
 IN_WORD = rf"[\w{TONE_LETTERS}]"
 VOWEL = r"[aeiouAEIOUɐɑɒæɔəɛɜɤɨɪɯøœʉʊʌ]\p{M}*"
@@ -36,7 +36,8 @@ ELISION = (
     r"|(?<!\p{L})'(?:[stnk]|em|tis|til|cause)(?!\p{L})|(?:s|in|\bpo)'(?!\p{L})"
     r"|(?-i:\p{Lu})\p{L}{2,}'\p{L}"
 )
-OPENS, CLOSES = rf"(?<!{IN_WORD}|')'(?={LETTER})", rf"(?<=[^\s'])'(?!{IN_WORD}|')"
+OPENS, CLOSES = rf"(?<!{IN_WORD}|')'(?={LETTER})", rf"(?<=\S)(?<!')'(?!{IN_WORD}|')"
+QUOTATION = f"{OPENS}.{{1,1000}}?{CLOSES}"
 # The mean characters between spaces, past which they are no words. A Chinese word has one or two.
 LONGEST_HAN_WORD, LONGEST_UNSPACED_WORD = 3.5, 8
 
@@ -52,8 +53,8 @@ class Places(NamedTuple):
 class Text:
     def __init__(self, text: str) -> None:
         self.text = text
-        is_word, is_address = pattern(r"\p{L}").search, pattern(ADDRESS).search
-        self.tokens = Counter({t: n for t, n in Counter(text.split()).items() if is_word(t) and not is_address(t)})
+        is_word, is_junk = pattern(r"\p{L}").search, pattern(rf"{ADDRESS}|^.{{{LONGEST_TOKEN}}}").search
+        self.tokens = Counter({t: n for t, n in Counter(text.split()).items() if is_word(t) and not is_junk(t)})
         self.size = self.tokens.total()
         self.marked = [token for token in self.tokens if not token.isalpha() or not set(token).isdisjoint(APOSTROPHES)]
 
@@ -74,6 +75,10 @@ class Text:
         has_twin = any("".join(filter(str.isalpha, token)) in self.tokens for token in tokens)
         return tokens.total() >= share * self.size and len(tokens) + has_twin >= different
 
+    def is_no_slip(self, tokens: Counter[str], different: int = 2) -> bool:
+        """For what ordinary text has only by mistake. Among twenty sentences, a single one would pass for rare."""
+        return self.shows(tokens, RARE, different) or self.shows(tokens, COMMON)
+
 
 def learn_settings(lines: Sequence[str]) -> dict[str, Any]:
     """The settings of a language file that these lines call for, as far as they are not the defaults."""
@@ -81,7 +86,7 @@ def learn_settings(lines: Sequence[str]) -> dict[str, Any]:
     letters, quotes = _apostrophes(text)
     signs = sorted(set(pattern(rf"[{SIGN}--[{APOSTROPHES}{TONE_LETTERS}]]").findall("".join(text.marked))))
     found = [entry for sign in signs if (entry := _as_letter(text, sign, False))] + _digits(text)
-    joiners = "".join(sign for sign in JOINERS if text.shows(text.places(sign).inner, RARE))
+    joiners = "".join(sign for sign in JOINERS if text.is_no_slip(text.places(sign).inner))
     # A spelling that has one such sign is likelier to have another.
     if is_technical := bool(found or joiners or text.having(f"[{TONE_LETTERS}]")):
         found = [entry for sign in signs if (entry := _as_letter(text, sign, True))] + _digits(text)
@@ -114,13 +119,13 @@ def _as_letter(text: Text, sign: str, is_technical: bool) -> str:
     if sign in ORDINARY:
         is_letter = text.shows(inner + edges, COMMON / 2, 1) if is_technical else text.shows(inner + edges, COMMON, 3)
     else:
-        is_letter = text.shows(edges, COMMON, 2) or (sign not in JOINERS + WEAK_JOINERS and text.shows(inner, RARE))
+        is_letter = text.shows(edges, COMMON, 2) or (sign not in JOINERS + WEAK_JOINERS and text.is_no_slip(inner))
     return sign * is_letter
 
 
 def _sentence_mark_as_letter(text: Text, sign: str, before_letters: Counter[str], last: Counter[str]) -> str:
     """A click's !, a glottal stop's ? or a long vowel's colon. A forgotten space looks the same, but is rare."""
-    is_letter = text.shows(before_letters, RARE) and 4 * before_letters.total() >= last.total()
+    is_letter = text.is_no_slip(before_letters, 3) and 4 * before_letters.total() >= last.total()
     if sign == ":":
         after_vowels = len(pattern(rf"{VOWEL}:(?!\w| [^\p{{Ll}}])").findall(unicodedata.normalize("NFD", text.text)))
         return "a:" * (is_letter or (text.shows(last, 2 * TYPICAL, 2) and after_vowels >= last.total()))
@@ -133,7 +138,7 @@ def _digits(text: Text) -> list[str]:
     after_vowel = r"(?:[aeiou]|[[\p{Ll}\p{Lo}]--\p{ASCII}])[\p{Ll}\p{M}]*\p{N}+"
     inner, anywhere = text.having(after_vowel + LETTER), text.having(after_vowel)
     first = [text.having(rf"(?<!\w){digit}{VOWEL}\p{{Ll}}") for digit in "0123456789"]
-    used = anywhere if text.shows(inner, RARE) or text.shows(anywhere, COMMON, 2) else Counter[str]()
+    used = anywhere if text.is_no_slip(inner) or text.shows(anywhere, COMMON, 2) else Counter[str]()
     used += sum((tokens for tokens in first if text.shows(tokens, COMMON, 2)), Counter[str]())
     counts = Counter(digit for token in used.elements() for digit in pattern(r"\p{N}").findall(token))
     usual = [digit for digit in counts if counts[digit] >= COMMON * counts.total()]
@@ -143,7 +148,7 @@ def _digits(text: Text) -> list[str]:
 
 def _apostrophes(text: Text) -> tuple[list[str], str]:
     """Their entries in `letters`, and those forms that are only quotation marks where another is a letter."""
-    quotes = "".join(pair for pair in ("‘’", "'") if _only_quotes(text.places(pair)))
+    quotes = "".join(pair for pair in ("‘’", "'") if _only_quotes(text, pair))
     forms = sorted((form for form in APOSTROPHES if form in text.text and form not in quotes), key=text.text.count)
     if not forms:
         return [], ""
@@ -151,12 +156,10 @@ def _apostrophes(text: Text) -> tuple[list[str], str]:
     folded = Text(text.text.translate(dict.fromkeys(map(ord, [usual, *forms]), "'") | dict.fromkeys(map(ord, quotes))))
     inner, first, last = folded.places("'")
     elided = folded.having(ELISION)
-    more = max(first - elided, last - elided, key=Counter.total)
+    edges = (first | last) - elided
     # Quotation marks come in pairs.
-    unpaired = (
-        more if folded.shows(more, 0, 2) and 3 * min(folded.count(OPENS), folded.count(CLOSES)) < more.total() else {}
-    )
-    sounded = (inner - elided) | Counter(unpaired)
+    are_unpaired = folded.shows(edges, 0, 2) and 4 * folded.count(QUOTATION) < edges.total()
+    sounded = (inner - elided) | (edges if are_unpaired else Counter())
     if usual.isalpha() and (inner + first + last - elided).total() > elided.total():
         entry = usual
     elif folded.shows(sounded, COMMON / 2) and 2 * sounded.total() > (inner & elided).total():
@@ -166,9 +169,10 @@ def _apostrophes(text: Text) -> tuple[list[str], str]:
     return [entry, *(form for form in forms if _are_two_letters(text, usual, form))], quotes
 
 
-def _only_quotes(places: Places) -> bool:
-    opened, closed = places.first.total(), places.last.total()
-    return 10 * places.inner.total() < opened and opened <= 2 * closed + 1 and closed <= 2 * opened
+def _only_quotes(text: Text, forms: str) -> bool:
+    inner, first, last = text.places(forms)
+    quotations = text.count(QUOTATION.replace("'", f"[{forms}]"))
+    return 10 * inner.total() < first.total() and 4 * quotations > first.total() + last.total()
 
 
 def _never_at(text: Text, edge: str) -> bool:

@@ -42,6 +42,7 @@ OWN_SPELLINGS = [
     "pa·ti pati pa· pa",
     "ka~ ka so~ so",
     "ta+ ta",
+    "'ulu\nulu\nne'\nne",
     "ke' ke",
     "tu7 tu",
     "-gba gba -ku ku -li li",
@@ -92,8 +93,9 @@ def test_ordinary_punctuation_is_no_letter(text):
     assert learn("xx", text.split("\n")) == {}
 
 
-def test_a_forgotten_space_makes_no_letter():
-    assert learn("xx", ["To je ono! A co: nic?"] * 300 + ["to je!ono a:co nic?a b+c"]) == {}
+@pytest.mark.parametrize("sentences", [20, 300])
+def test_a_forgotten_space_makes_no_letter(sentences):
+    assert learn("xx", ["To je ono a co nic."] * sentences + ["to je!ono a:co nic?a b+c"]) == {}
 
 
 def test_the_file_wins_and_leaves_the_rest_to_be_learnt(tmp_path):
