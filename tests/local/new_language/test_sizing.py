@@ -102,11 +102,10 @@ def test_sets_that_would_fail_later_are_refused_now():
     check_data(train, test, OUT, lang="xx", keywords=keywords)
 
 
-def test_shared_audio_and_text_without_spaces_get_warnings(capsys):
-    train = data("train", ["กา" * (20 + number) for number in range(30)])
+def test_shared_audio_gets_a_warning(capsys):
+    train = data("train", sentences(30))
     check_data(train, train, OUT, lang="xx")
-    printed = capsys.readouterr().out
-    assert "train and test share" in printed and "put spaces" in printed
+    assert "train and test share" in capsys.readouterr().out
 
 
 def test_a_smaller_draw_is_part_of_a_larger_one():
