@@ -17,6 +17,9 @@ search_tables=false  # run the published tables of keyword search and term detec
 
 # Stage 0: the corpus
 langs=  # the languages' codes
+tier=  # the ELAN or Praat tiers that hold the transcript: names or patterns, with commas between (tx@*)
+channel=  # which channel of the audio to use: its number, each or mix, if not as the audio calls for
+speaker_pattern=  # where a file's name holds its speaker, as in {speaker}_* or */{speaker}/*
 
 # Stage 1: features
 band=wide  # NAME or PATH: the features, from conf/features: wide (16 kHz) or narrow (8 kHz)
@@ -72,6 +75,7 @@ finetune=true  # fine-tune the multilingual model to each language
 finetune_epochs=0.5  # how long
 
 # Stage 9: language ID, rescoring and fusion
+fuse_front_ends=false  # combine the pretrained system's lattices with the filter-bank system's
 lid=calibrated  # how the language is found: calibrated or mbr
 neural_lm=false  # rescore with a neural LM
 neural_updates=1000  # the most updates in its training

@@ -1,25 +1,30 @@
-"""The `polyspot` command. bin/polyspot starts it."""
+"""The `polyspot` command, over the API in local/model/api.py. bin/polyspot starts it."""
 
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal
 
+from local.model.names import note, printable
 from utils.cli import run_command
 from utils.errors import UserError
 from utils.files import ROOT
-from utils.launch.machine import THREAD_VARIABLES, core_count
-lazy from local.model.folder import Model
-lazy from local.model.indexing import add_to_index
+from utils.launch.machine import thread_variables
+from utils.progress import format_duration
+from utils.tsv import print_rows
+lazy from local.model.api import Index, Model
+lazy from local.model.out_folder import OutFolder
 lazy from local.model.recordings import find_recordings, require_all_read
-lazy from local.model.searching import print_hits
-lazy from local.model.transcribing import recognise_all, write_transcripts
+lazy from local.model.transcripts import WRITERS, as_table_row
 lazy from utils.doctor import doctor
 lazy from utils.setup.recipe_folder import lay_out
 
+HIT_COLUMNS = ("query", "recording", "start", "end", "score", "language", "channel")
+SHOWN_CHARACTERS = 200
 USAGE = """usage: polyspot COMMAND [OPTION...] ARGUMENT...
 
   transcribe MODEL AUDIO...        write what is said, as text, CTM, SRT or JSON
@@ -32,12 +37,10 @@ USAGE = """usage: polyspot COMMAND [OPTION...] ARGUMENT...
 MODEL is the folder model/ that a recipe's stage 13 writes. `polyspot COMMAND --help` lists a command's options."""
 
 
-def _threads(nj: int | None) -> int:
-    """The cores go to batches, so each library and program gets one."""
-    if nj is not None and nj < 1:
-        raise UserError(f"--nj must be 1 or more, not {nj}")
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
-    return nj or core_count()
+def _load(model: Path, nj: int | None, use_gpu: bool) -> Model:
+    # The cores go to batches, so each library and program gets one.
+    os.environ.update(thread_variables(1))
+    return Model(model, nj=nj, use_gpu=use_gpu)
 
 
 @contextmanager
@@ -56,40 +59,74 @@ def transcribe(
     *,
     format: Literal["text", "ctm", "srt", "json"] = "text",
     out: Path | None = None,
+    overwrite: bool = False,
     lang: str = "",
+    channel: str = "auto",
+    use_gpu: bool = False,
     nj: int | None = None,
 ) -> None:
     """Split audio at its pauses, find each segment's language, and write what is said.
 
-    A file that can't be read is reported, the others go on, and the exit status is 1.
+    A file that can't be read or written is reported, the others go on, and the exit status is 1.
 
     model: the folder that stage 13 exported
-    audio: files of any length (WAV, FLAC, Ogg, Opus, MP3, SPHERE), or folders of them
+    audio: audio or video files of any length, or folders of them
     format: ctm and json give each word's times and confidence, and json the languages
     out: a folder that gets a file for each recording, in place of standard output
+    overwrite: replace files there that were edited, that are of other audio, or that something else wrote
     lang: the language, if you know it
+    channel: a channel's number, each, or mix; auto takes channels singly where each has its own speaker
+    use_gpu: run the networks on a GPU
     nj: batches at a time, if not one for each core
     """
-    threads = _threads(nj)
-    loaded, recordings = Model.load(model), find_recordings(audio)
-    results = recognise_all(loaded, recordings, loaded.languages(lang), threads)
-    with _until_the_reader_leaves(), closing(results):
-        write_transcripts(recordings, results, format, out)
+    loaded, recordings, write = _load(model, nj, use_gpu), find_recordings(audio, channel), WRITERS[format]
+    folder = OutFolder(out, "txt" if format == "text" else format, overwrite) if out else None
+    if not folder and len(recordings) > 1 and format == "srt":
+        raise UserError("subtitles for several files need --out FOLDER")
+    if not folder and len(recordings) > 1 and format == "text":
+        write = as_table_row
+    wanted = folder.with_room(recordings) if folder else recordings
+    with _until_the_reader_leaves(), closing(loaded.stream(wanted, lang)) as stream:
+        for recording, segments in stream:
+            if not (first := list(islice(segments, 1))):
+                if recording.has_failed:
+                    continue
+                note(f"{recording.path}: no speech was found")
+            pieces = write(recording, chain(first, segments))
+            if folder:
+                folder.write(recording, pieces)
+            else:
+                for piece in pieces:
+                    print(piece, end="", flush=True)
     require_all_read(recordings)
+    if folder and folder.refused:
+        raise UserError(f"{folder.refused} of {len(recordings)} transcripts were not written")
 
 
-def index(model: Path, audio: list[Path], index: Path, *, lang: str = "", nj: int | None = None) -> None:
+def index(
+    model: Path,
+    audio: list[Path],
+    index: Path,
+    *,
+    lang: str = "",
+    channel: str = "auto",
+    use_gpu: bool = False,
+    nj: int | None = None,
+) -> None:
     """Make audio searchable. An index that exists gains the files that are new or changed, and keeps the rest.
 
     model: the folder that stage 13 exported
-    audio: files of any length, or folders of them
+    audio: audio or video files of any length, or folders of them
     index: a folder, which gets a copy of the model and then needs neither it nor the audio
     lang: the language, if you know it
+    channel: as for `polyspot transcribe`
+    use_gpu: run the networks on a GPU
     nj: batches at a time, if not one for each core
     """
-    threads = _threads(nj)
-    loaded, recordings = Model.load(model), find_recordings(audio)
-    print(add_to_index(loaded, recordings, loaded.languages(lang), threads, index))
+    loaded, recordings = _load(model, nj, use_gpu), find_recordings(audio, channel)
+    new, held = loaded.add_to_index(recordings, index, lang), Index(index).recordings
+    added = f"{sum(not each.has_failed for each in new)} added, {len(recordings) - len(new)} there already"
+    print(f"{index} holds {format_duration(sum(held.values()))} in {len(held)} files ({added})")
     require_all_read(recordings)
 
 
@@ -102,10 +139,20 @@ def search(index: Path, terms: list[str], *, lang: str = "", limit: int = 20, th
     limit: the most hits for a term
     threshold: the lowest score to print
     """
-    if limit < 1 or not 0 <= threshold <= 1:
-        raise UserError("--limit must be 1 or more, and --threshold from 0 to 1")
+    opened, terms = Index(index), list(dict.fromkeys(terms))
+    results = opened.search_all(terms, lang=lang, limit=limit, threshold=threshold)
+    columns = HIT_COLUMNS if opened.has_channels else HIT_COLUMNS[:-1]
     with _until_the_reader_leaves():
-        print_hits(index, terms, lang, limit, threshold)
+        print_rows([columns], sys.stdout)
+        for term, result in zip(terms, results, strict=True):
+            for hit in result.hits:
+                figures = f"{hit.start:.2f}", f"{hit.end:.2f}", f"{hit.score:.4f}"
+                row = printable(term), printable(hit.recording), *figures, hit.language, hit.channel
+                print_rows([row[: len(columns)]], sys.stdout)
+            if not result.hits:
+                note(f"{term[:SHOWN_CHARACTERS]}: {result.problem or f'no hit reaches {threshold}'}")
+    if failed := sum(bool(result.problem) for result in results):
+        raise UserError(f"{failed} of {len(terms)} terms could not be searched for")
 
 
 def new(folder: Path) -> None:

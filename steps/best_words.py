@@ -4,10 +4,31 @@ from typing import Annotated
 
 from steps.decoding.hypotheses import LIKELIHOODS, read_numbered_ctm, write_hypotheses
 from steps.decoding.lattices import Decode, Weights
-from utils.datadir import FeatureData, merge_tables, read_table
+from steps.decoding.recogniser import Tuned, extend_recogniser
+from utils.ctm import TimedWord
+from utils.datadir import FeatureData, read_table, write_table
 from utils.jobs import Jobs, q
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, Output, scratch, step
+
+
+def mbr_decode(
+    data: Path, decode: Decode, weights: Weights, jobs: Jobs, scratch: Path
+) -> tuple[dict[str, list[TimedWord]], dict[str, float]]:
+    """Each utterance's tokens, and its lattice's log-likelihood."""
+    scale, tmp = 1 if decode.is_combined else 1 / Weights().lm_weight, q(scratch)
+    jobs.run(
+        "mbr",
+        f"""{decode.posterior_lattices(weights)} |
+          lattice-to-ctm-conf --frame-shift={decode.frame_seconds} --confidence-digits=4 ark:- {tmp}/ctm.$JOB
+          {decode.read()} | lattice-rmali ark:- ark:- |
+          lattice-to-post --acoustic-scale={scale} ark:- ark:/dev/null ark,t:{tmp}/{LIKELIHOODS}.$JOB""",
+        decode.nj,
+    )
+    numbers, speech = range(1, decode.nj + 1), read_table(data / "utt2speech_frames")
+    tokens = read_numbered_ctm([scratch / f"ctm.{job}" for job in numbers], decode.tokens())
+    rows = (row for job in numbers for row in read_table(scratch / f"{LIKELIHOODS}.{job}").items())
+    return {key: said for key, said in tokens.items() if int(speech[key])}, {key: float(value) for key, value in rows}
 
 
 @step(version=2)
@@ -26,20 +47,11 @@ def best_words(
 
     weights: the output of steps/tune.py on the dev set
     """
-    decode = Decode.load(lattices)
-    scale = 1 if decode.is_combined else 1 / Weights().lm_weight
-    Jobs(cmd, out).run(
-        "mbr",
-        f"""{decode.posterior_lattices(Weights.load(weights))} |
-          lattice-to-ctm-conf --frame-shift={decode.frame_seconds} --confidence-digits=4 ark:- {q(scratch())}/$JOB
-          {decode.read()} | lattice-rmali ark:- ark:- |
-          lattice-to-post --acoustic-scale={scale} ark:- ark:/dev/null ark,t:{q(scratch())}/$JOB.{LIKELIHOODS}""",
-        decode.nj,
-    )
-    tokens = read_numbered_ctm([scratch() / str(job) for job in range(1, decode.nj + 1)], decode.tokens())
-    merge_tables((scratch() / f"{job}.{LIKELIHOODS}" for job in range(1, decode.nj + 1)), out / LIKELIHOODS)
-    speech = read_table(data / "utt2speech_frames")
-    write_hypotheses(data, {utterance: said for utterance, said in tokens.items() if int(speech[utterance])}, out)
+    tuned = Weights.load(weights)
+    tokens, likelihoods = mbr_decode(data, Decode.load(lattices), tuned, Jobs(cmd, out), scratch())
+    write_table(out / LIKELIHOODS, likelihoods)
+    write_hypotheses(data, tokens, out)
+    extend_recogniser(out, [lattices], lambda source: Tuned(source, tuned))
 
 
 if __name__ == "__main__":

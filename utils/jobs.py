@@ -8,8 +8,10 @@ import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from utils.drafts import final_path, log_folder
+from utils.environment import program_environment
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.launch.logs import CAUSE, JobError, has_succeeded
@@ -164,8 +166,13 @@ def _run_with_other_launcher(words: list[str], arguments: list[str]) -> None:
 def output_of(script: str, stdin: str = "") -> str:
     """Run a short pipeline here and return what it prints."""
     command = ["bash", "-euo", "pipefail", "-c", script]
-    done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", errors="replace", check=False)
+    options: dict[str, Any] = {"encoding": "utf-8", "errors": "replace", "env": program_environment()}
+    done = subprocess.run(command, input=stdin, capture_output=True, check=False, **options)
     if done.returncode:
-        lines = done.stderr.splitlines() or [f"exit status {done.returncode}"]
-        raise UserError(f"{next(filter(CAUSE.search, lines), lines[-1])}\n  while running: {script}")
-    return done.stdout
+        raise UserError(f"{first_cause(done.stderr or f'exit status {done.returncode}')}\n  while running: {script}")
+    return str(done.stdout)
+
+
+def first_cause(log: str) -> str:
+    lines = log.splitlines() or [""]
+    return next(filter(CAUSE.search, lines), lines[-1])

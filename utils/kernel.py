@@ -9,7 +9,6 @@ Other threads run meanwhile.
 import ctypes
 import functools
 import hashlib
-import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -23,6 +22,7 @@ from llvmlite import binding as llvm
 lazy import numba
 lazy from numba.extending import register_jitable
 
+from utils.environment import program_environment
 from utils.files import replacing
 
 ENTRY = "kernel"
@@ -92,7 +92,7 @@ def _machine_code(function: FunctionType, kinds: tuple[Any, ...]) -> bytes:
     constants = [np.asarray(each).tobytes() for each in _globals_of(function) if not callable(each)]
     host = llvmlite.__version__, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
     digest = hashlib.sha1(repr((kinds, constants, host)).encode() + source.read_bytes() + Path(__file__).read_bytes())
-    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or source.parent / "__pycache__") / "kernels"
+    folder = Path(program_environment().get("NUMBA_CACHE_DIR") or source.parent / "__pycache__") / "kernels"
     path = folder / f"{source.stem}.{function.__name__}.{digest.hexdigest()[:16]}.o"
     if path.exists():
         return path.read_bytes()

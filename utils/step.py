@@ -140,14 +140,6 @@ class Step[**P]:
     def main(self) -> None:
         run_command(functools.wraps(self.function)(lambda **arguments: self(**arguments)))  # type: ignore[call-arg]
 
-    def once(self, *args: P.args, **kwargs: P.kwargs) -> None:
-        """Run for an output that is temporary: with no stamp, no lock and no announcement."""
-        out = inspect.signature(self.function).bind(*args, **kwargs).arguments[self._output_name]
-        for folder in (STAMPS, "log"):
-            (out / folder).mkdir(parents=True, exist_ok=True)
-        with working_in(out, out / STAMPS / f"{self.name}.scratch", step_log(out, self.name)):
-            self.function(*args, **kwargs)
-
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> str:
         """Bring the output up to date, and return the summary."""
         call = inspect.signature(self.function).bind(*args, **kwargs)

@@ -14,6 +14,7 @@ network=medium
 finetune=false
 source_type=splitcts
 search_tables=true
+# Any stage: what to make
 term_tables=false  # run the tables of term detection too, and not only those of keyword search
 
 # The paper's languages, and the number in the names of each one's recordings.
@@ -42,7 +43,7 @@ import_corpus() {
     local/corpora/babel.py --lang "$lang" --pack "$pack" "$(pack_of "$lang")" "data/babel/$lang"
     import_and_hold_out "data/babel/$lang/train.tsv" "$lang"
     local/import_corpus.py --lang "$lang" "data/babel/$lang/dev.tsv" "data/$lang/test"
-    cp "data/babel/$lang/lexicon.txt" "data/$lang/dictionary.txt"
+    copy_whole "data/babel/$lang/lexicon.txt" "data/$lang/dictionary.txt"
   done
 }
 

@@ -14,10 +14,12 @@ train=  # PATH: the SOURCE to train on
 test=  # PATH: the SOURCE to score on
 dev=  # PATH: the SOURCE to tune on, if it is not to be held out from train
 from=  # PATH: a trained model to start from: an exported folder, or exp/chain/multi
-transfer_rate=  # the highest learning rate with --from, if not the network's own
-dictionary=  # PATH: a pronunciation dictionary
 lang_file=  # PATH: a description of the language, like those in conf/lang
 train_minutes=  # use only this much of the training data, drawn at random
+# Stage 2: lexicons
+dictionary=  # PATH: a pronunciation dictionary
+# Stage 6: the network
+transfer_rate=  # the highest learning rate with --from, if not the network's own
 finetune=false
 
 adjust_settings() {
@@ -42,8 +44,8 @@ adjust_settings() {
   elif [ -n "$transfer_rate" ]; then
     fail "--transfer-rate needs --from"
   fi
-  # The stages have uses of their own for the names lang and train.
-  langs=$lang training_source=$train dictionaries=${dictionary:-$dictionaries}
+  # The stages have a use of their own for the name lang.
+  langs=$lang dictionaries=${dictionary:-$dictionaries}
 }
 
 # The language's file, and the model to start from. Every run needs them, whatever its first stage.
@@ -57,9 +59,10 @@ take_given_files() {
 import_corpus() {
   local home=data/$langs whole=data/$langs/imported/train list='' part parts
   take_given_files
-  local/import_corpus.py --lang "$langs" "$test" "$home/test"
-  if [ -n "$dev" ]; then local/import_corpus.py --lang "$langs" "$dev" "$home/imported/dev"; fi
-  local/import_corpus.py --lang "$langs" --role train "$training_source" "$whole"
+  learn_alphabet "$langs" "$train"
+  import "$langs" "$test" "$langs/test"
+  if [ -n "$dev" ]; then import "$langs" "$dev" "$langs/imported/dev"; fi
+  import "$langs" "$train" "$langs/imported/train" --role train
   if [ -n "$train_minutes" ]; then
     utils/data/subset.py --minutes "$train_minutes" "$whole" "$home/drawn"
     whole=$home/drawn

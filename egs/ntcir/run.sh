@@ -10,6 +10,7 @@ corpus=  # PATH: a table of the lectures' inter-pausal units, with their kana; R
 langs=ja
 network=medium
 finetune=false
+# Any stage: what to make
 term_tables=true  # run every system of the paper's two tables
 keyword_letters=3
 listed_hits=1000

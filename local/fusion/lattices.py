@@ -1,14 +1,26 @@
 #!/usr/bin/env python3
 import filecmp
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from steps.decoding.lattices import Decode, Weights
+from steps.decoding.recogniser import Fusion, Tuned, extend_recogniser
 from utils.errors import UserError
 from utils.jobs import Jobs, q
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, Output, scratch, step
+
+
+def fuse_lattices(decodes: Sequence[Decode], weights: Sequence[Weights], jobs: Jobs, scratch: Path) -> Decode:
+    result, tmp = replace(decodes[0], folder=jobs.out, is_combined=True), q(scratch)
+    result.save()
+    for index, (decode, tuned) in enumerate(zip(decodes, weights, strict=True)):
+        jobs.run(f"weigh.{index}", f"{decode.posterior_lattices(tuned)} >{tmp}/{index}.$JOB", decode.nj)
+    others = [f"ark,s,cs:<(cat {tmp}/{index}.{{1..{d.nj}}})" for index, d in enumerate(decodes) if index]
+    jobs.run("combine", f"lattice-combine ark:{tmp}/0.$JOB {' '.join(others)} ark:- | {result.write()}", result.nj)
+    return result
 
 
 @step()
@@ -26,13 +38,9 @@ def combine_lattices(
     for other in decodes[1:]:
         if not all(filecmp.cmp(decodes[0].graph / f, other.graph / f, shallow=False) for f in ("words.txt", "tree")):
             raise UserError(f"{decodes[0].folder} and {other.folder} do not have the same words and tree")
-    result = replace(decodes[0], folder=out, is_combined=True)
-    result.save()
-    jobs, tmp = Jobs(cmd, out), q(scratch())
-    for index, (decode, tuned) in enumerate(zip(decodes, weights, strict=True)):
-        jobs.run(f"weigh.{index}", f"{decode.posterior_lattices(Weights.load(tuned))} >{tmp}/{index}.$JOB", decode.nj)
-    others = [f"ark,s,cs:<(cat {tmp}/{index}.{{1..{d.nj}}})" for index, d in enumerate(decodes) if index]
-    jobs.run("combine", f"lattice-combine ark:{tmp}/0.$JOB {' '.join(others)} ark:- | {result.write()}", result.nj)
+    tuned = list(map(Weights.load, weights))
+    fuse_lattices(decodes, tuned, Jobs(cmd, out), scratch())
+    extend_recogniser(out, lattices, lambda *systems: Fusion(tuple(map(Tuned, systems, tuned))))
 
 
 if __name__ == "__main__":

@@ -1,48 +1,60 @@
 #!/usr/bin/env python3
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from local.search.inputs import TIME_TABLES
-from steps.acoustics.settings import FRAME_SECONDS, require_same_features
+from steps.acoustics.settings import FRAME_SECONDS
+from steps.chain.forward import UseGpu, require_outputs_of, store_outputs
+from steps.chain.network import OutputName
 from steps.split import Split, Utterances
 from utils.datadir import FEATURES_MAKER, read_durations
 from utils.files import require_space
-from utils.jobs import Jobs, job_count, q
+from utils.jobs import Jobs, q
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
-lazy from local.search.frame_store import KEPT_PDFS, finish_frame_store
+lazy from local.search.frame_store import KEPT_PDFS, finish_frame_store, write_part
 
-# On less audio, starting PyTorch takes longer than the network.
-LEAST_SECONDS_PER_JOB = 1200
+# On less audio, starting a job takes longer than the work.
+LEAST_SECONDS_FOR_JOBS = 3600
 
 
-@step(version=2)
+@step(version=3)
 def frames(
     data: Annotated[Path, Reads(*FEATURES_MAKER, *TIME_TABLES, "feats.scp", "utt2spk")],
     model: Path,
     out: Output,
     *,
+    outputs: Path | None = None,
     speaker_vectors: Path | None = None,
-    output: Literal["output", "output-xent"] = "output",
+    output: OutputName = "output",
     keep: int | None = None,
+    use_gpu: UseGpu = False,
     nj: JobCount = None,
     cmd: Cmd = LOCAL,
 ) -> None:
     """Store a chain model's best outputs at every frame, against which a detector checks its candidates.
 
-    speaker_vectors: the data's speaker vectors, for a model that was trained with them
+    outputs: the model's pass over the data or its pool, from steps/chain/forward.py, which saves making one
+    speaker_vectors: for making it, with a model that was trained with them
     output: the LF-MMI outputs, which a detector needs, or the cross-entropy branch's log-posteriors
     keep: how many pdfs a frame keeps, at three bytes each (default: 64 outputs, or 16 posteriors)
     """
-    require_same_features(data, model)
-    keep, seconds = keep or KEPT_PDFS[output], sum(read_durations(data).values())
+    jobs, seconds = Jobs(cmd, out), sum(read_durations(data).values())
+    keep = keep or KEPT_PDFS[output]
     require_space(out, 2 * 3 * keep * seconds / (3 * FRAME_SECONDS), "the network's outputs")
-    jobs = job_count(nj, int(seconds / LEAST_SECONDS_PER_JOB))
-    split = Split.write(Utterances.load(data), scratch(), jobs, by_speaker=False)
-    vectors = f"--speaker-vectors {q(speaker_vectors)}" if speaker_vectors else ""
-    arguments = f"--output {output} {vectors} {q(model)} {split / 'feats.scp'} {keep} {split / 'part'}"
-    Jobs(cmd, out).run("frames", f"python -m local.search.frames_job {arguments}", split.nj)
-    finish_frame_store(data, model, output, split.files("part"), out)
+    if outputs:
+        require_outputs_of(data, model, outputs)
+    else:
+        outputs = store_outputs(data, model, scratch() / "outputs", speaker_vectors, True, use_gpu, nj, jobs)
+    if seconds < LEAST_SECONDS_FOR_JOBS:
+        write_part(outputs, model, data / "feats.scp", scratch(), branch=output, keep=keep)
+        parts = [scratch()]
+    else:
+        split = Split.write(Utterances.load(data), scratch(), nj, by_speaker=False)
+        arguments = f"--branch {output} --keep {keep} {q(outputs)} {q(model)} {split / 'feats.scp'} {split / 'part'}"
+        jobs.run("frames", f"python -m local.search.frame_store {arguments}", split.nj)
+        parts = split.files("part")
+    finish_frame_store(data, model, output, parts, out)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,10 @@
 from pathlib import Path
 from typing import Annotated
 
+from local.search.index.description import Indexing
 from local.search.inputs import TimedData
 from steps.decoding.lattices import Decode, Weights
+from steps.decoding.recogniser import Tuned, extend_recogniser
 from utils.datadir import read_durations
 from utils.jobs import Jobs, is_local
 from utils.stamps import Reads
@@ -41,6 +43,7 @@ def index(
     jobs = None if is_small else Jobs(cmd, out)
     if missing := build_index(data, Decode.load(decode), tuned, out, lm=lm, split=split, jobs=jobs):
         say(f"{missing} utterances have no lattice, so nothing will be found in them")
+    extend_recogniser(out, [decode], lambda source: Indexing(Tuned(source, tuned), lm, units))
     size = sum(path.stat().st_size for path in out.glob("batch.*/*"))
     return f"  {Index.open(out).seconds / 60:.1f} min in {size / 1e6:.1f} MB"
 

@@ -19,6 +19,10 @@ FEATURES = ("pooled_share", "likelihood", "confidence", "timed_confidence", "dou
 HOPELESS = -1e6
 
 
+def speech_seconds(data: Path) -> dict[str, float]:
+    return {key: int(frames) * FRAME_SECONDS for key, frames in read_table(data / "utt2speech_frames").items()}
+
+
 def spoken(tokens: Sequence[TimedWord]) -> list[TimedWord]:
     return [token for token in tokens if token.word not in NON_WORDS]
 
@@ -42,11 +46,10 @@ class Evidence:
 
     @classmethod
     def load(cls, data: Path, first_pass: Path, passes: Sequence[Path], langs: str) -> Evidence:
-        speech = {u: int(frames) * FRAME_SECONDS for u, frames in read_table(data / "utt2speech_frames").items()}
         pooled = read_versioned(first_pass / "first_pass.json", FIRST_PASS_FORMAT)
         tokens = {lang: read_tokens(folder) for lang, folder in pair_with_languages(langs, passes)}
         likelihoods = {lang: read_likelihoods(folder) for lang, folder in pair_with_languages(langs, passes)}
-        return cls(list(tokens), speech, pooled["shares"], pooled["shortlists"], tokens, likelihoods)
+        return cls(list(tokens), speech_seconds(data), pooled["shares"], pooled["shortlists"], tokens, likelihoods)
 
     def said(self, utterance: str, lang: str) -> list[TimedWord]:
         return self.tokens[lang].get(utterance, [])

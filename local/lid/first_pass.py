@@ -1,13 +1,13 @@
 #!/usr/bin/env python3
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
 from local.lid.evidence import FIRST_PASS_FORMAT, LEAST_SHARE, mean_confidence
-from steps.best_words import best_words
-from steps.decoding.hypotheses import read_tokens
+from steps.best_words import mbr_decode
 from steps.decoding.lattices import Decode, Weights
+from steps.decoding.recogniser import Tuned, extend_recogniser
 from utils.datadir import FeatureData, read_table
 from utils.files import numbered_lines, read_versioned, write_lines, write_versioned
 from utils.jobs import Jobs, q
@@ -26,20 +26,20 @@ CONFUSABLE_FILE, CONFUSABLE_FORMAT = "confusable.json", 1
 Shares = Mapping[str, float]
 
 
-def expected_frames(decode: Decode, weights: Weights, jobs: Jobs) -> dict[str, dict[str, float]]:
+def expected_frames(decode: Decode, weights: Weights, jobs: Jobs, scratch: Path) -> dict[str, dict[str, float]]:
     """For each utterance, how many frames each language's words are expected to cover."""
     # Status 1 says that no lattice has a word.
     jobs.run(
         "posteriors",
         f"""{decode.read()} | {weights.apply()} |
           {{ lattice-arc-post --acoustic-scale={FLATTENING} --lm-scale={FLATTENING} \\
-            {q(decode.model)}/final.mdl ark:- {q(scratch())}/$JOB || [ $? = 1 ]; }}""",
+            {q(decode.model)}/final.mdl ark:- {q(scratch)}/$JOB || [ $? = 1 ]; }}""",
         decode.nj,
     )
     language_of = {number: untag(token)[0] for number, token in decode.tokens().items()}
     frames: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for job in range(1, decode.nj + 1):
-        for _, line in numbered_lines(scratch() / str(job)):
+        for _, line in numbered_lines(scratch / str(job)):
             utterance, _, length, posterior, word, *_ = line.split()
             frames[utterance][language_of[word]] += float(posterior) * (int(length) + 1)
     return frames
@@ -62,6 +62,28 @@ def shortlist(shares: Shares, confusable: list[list[str]]) -> list[str]:
     return [lang for lang in shares if shares[lang] >= LEAST_SHARE or sorted([lang, leader(shares)]) in confusable]
 
 
+def all_shortlists(
+    shares: Mapping[str, Shares], sure: Mapping[str, Shares], confusable: list[list[str]]
+) -> dict[str, list[str]]:
+    return {u: shortlist(sure[u], confusable) if u in sure else list(shares[u]) for u in shares}
+
+
+def read_confusable(folder: Path) -> list[list[str]]:
+    return list(read_versioned(folder / CONFUSABLE_FILE, CONFUSABLE_FORMAT)["pairs"])
+
+
+def language_shares(
+    data: Path, pooled: Decode, weights: Weights, langs: Sequence[str], jobs: Jobs, scratch: Path
+) -> tuple[dict[str, dict[str, float]], dict[str, dict[str, float]]]:
+    """Of every utterance, and of those whose words are sure."""
+    tokens, _ = mbr_decode(data, pooled, weights, jobs, scratch)
+    frames, shares = expected_frames(pooled, weights, jobs, scratch), {}
+    for utterance in read_table(data / "utt2spk"):
+        total = sum(frames[utterance][lang] for lang in langs) if utterance in tokens else 0
+        shares[utterance] = {lang: frames[utterance][lang] / total if total else 1 / len(langs) for lang in langs}
+    return shares, {u: shares[u] for u in shares if mean_confidence(tokens.get(u, [])) >= SURE_CONFIDENCE}
+
+
 @step(version=2)
 def first_pass(
     data: FeatureData,
@@ -80,23 +102,15 @@ def first_pass(
     langs: the languages, separated by spaces
     dev: this step's output for the dev set; without it, DATA is the dev set, and shows which languages are confusable
     """
-    best_words(data, lattices, weights, out / "words", cmd=cmd)
-    tokens, frames = (
-        read_tokens(out / "words"),
-        expected_frames(Decode.load(lattices), Weights.load(weights), Jobs(cmd, out)),
-    )
-    codes = langs.split()
-    shares = {}
-    for utterance in read_table(data / "utt2spk"):
-        total = sum(frames[utterance][lang] for lang in codes) if utterance in tokens else 0
-        shares[utterance] = {lang: frames[utterance][lang] / total if total else 1 / len(codes) for lang in codes}
-    sure = {u: shares[u] for u in shares if mean_confidence(tokens.get(u, [])) >= SURE_CONFIDENCE}
+    decode, tuned, codes = Decode.load(lattices), Weights.load(weights), langs.split()
+    shares, sure = language_shares(data, decode, tuned, codes, Jobs(cmd, out), scratch())
+    extend_recogniser(out, [lattices], lambda source: Tuned(source, tuned))
     if dev:
-        confusable = read_versioned(dev / CONFUSABLE_FILE, CONFUSABLE_FORMAT)["pairs"]
+        confusable = read_confusable(dev)
     else:
         confusable = confusable_pairs(sure, read_table(data / "utt2lang"))
         write_versioned(out / CONFUSABLE_FILE, CONFUSABLE_FORMAT, {"pairs": confusable})
-    shortlists = {u: shortlist(sure[u], confusable) if u in sure else codes for u in shares}
+    shortlists = all_shortlists(shares, sure, confusable)
     write_versioned(out / "first_pass.json", FIRST_PASS_FORMAT, {"shares": shares, "shortlists": shortlists})
     for lang in codes:
         # An empty list would leave the language's decode with no job.

@@ -7,9 +7,9 @@ from local.lid.evidence import Evidence, mean_confidence
 from steps.decoding.hypotheses import write_hypotheses
 from utils.datadir import WholeData, read_optional_table, write_table
 from utils.errors import UserError
-from utils.files import write_lines
 from utils.results import record
 from utils.step import Output, step
+from utils.tsv import write_rows
 lazy from local.lid.calibration import Calibration
 
 Method = Literal["calibrated", "mbr", "oracle"]
@@ -33,7 +33,7 @@ def report_errors(
 ) -> str:
     confusions = Counter((truth[utterance], found[utterance]) for utterance in found)
     rows = ([lang, *(str(confusions[lang, other]) for other in langs)] for lang in langs)
-    write_lines(out / "confusion.tsv", map("\t".join, [["true", *langs], *rows]))
+    write_rows(out / "confusion.tsv", ["true", *langs], rows)
     method, set_name = names
     for lang in [*langs, "all"]:
         wrong = [found[utterance] != its for utterance, its in truth.items() if lang in (its, "all")]
@@ -52,6 +52,7 @@ def identify(
     method: Method = "calibrated",
     model: Path | None = None,
     set_name: str = "test",
+    system: str | None = None,
 ) -> str:
     """Choose each utterance's language, and keep that system's words.
 
@@ -62,15 +63,17 @@ def identify(
     langs: the language of each pass, separated by spaces
     method: the scores are posteriors (calibrated), mean word confidences (mbr, as published), or the truth (oracle)
     model: the output of train.py
+    system: the name in results.tsv, if not the method's
     """
     evidence, truth = Evidence.load(data, first_pass, passes, langs), read_optional_table(data / "utt2lang")
     scores = dict(zip(sorted(evidence.speech_seconds), language_scores(method, evidence, truth, model), strict=True))
     found = {utterance: evidence.langs[row.index(max(row))] for utterance, row in scores.items()}
     write_table(out / "utt2lang", found)
     rows = ([utterance, *(f"{score:.4f}" for score in row)] for utterance, row in scores.items())
-    write_lines(out / "scores.tsv", map("\t".join, [["utterance", *evidence.langs], *rows]))
+    write_rows(out / "scores.tsv", ["utterance", *evidence.langs], rows)
     write_hypotheses(data, {utterance: evidence.said(utterance, lang) for utterance, lang in found.items()}, out)
-    return report_errors(truth, found, evidence.langs, out, (method, set_name)) if truth and method != "oracle" else ""
+    names = system or method, set_name
+    return report_errors(truth, found, evidence.langs, out, names) if truth and method != "oracle" else ""
 
 
 if __name__ == "__main__":

@@ -1,74 +1,104 @@
-"""A batch of segments in a temporary folder, with its networks' outputs and its decodes."""
+"""Runs a system's recognisers on a batch of segments, in a temporary folder. Nothing is computed twice."""
 
-import functools
+import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import kaldi_native_io
-import numpy as np
-
-from local.model.folder import Model
-from local.model.inputs import VECTORS, network_input
+from local.fusion.lattices import fuse_lattices
+from local.model.inputs import write_inputs
 from local.model.recordings import SegmentAudio
+from local.model.system import System
 from steps.acoustics.settings import FRAME_SECONDS
-from steps.chain.matrices import read_matrix
-from steps.decoding.decoder import Decoder, Graph
+from steps.chain.inputs import Input, read_inputs
+from steps.chain.network import SUBSAMPLING
+from steps.chain.outputs import Outputs, run_network
+from steps.decoding.decoder import Graph, write_lattices
 from steps.decoding.lattices import Decode
-from steps.decoding.search import Beams
+from steps.decoding.recogniser import Decoding, Fusion, NeuralRescoring, NgramRescoring, Recogniser
+from steps.lm.rescore import rescore_lattices
+from steps.lm.rescore_neural import rescore_with_neural_lm
 from utils.datadir import read_table
-from utils.jobs import output_of, q
-
-# Longer chunks waste less on their context, and more on a short segment's padding.
-FRAMES_PER_CHUNK = 150
-
-load_graph = functools.cache(Graph.load)
+from utils.jobs import Jobs, output_of, q
+from utils.step import LOCAL
 
 
-class Batch:
-    def __init__(self, model: Model, clips: SegmentAudio, folder: Path) -> None:
-        self.model, self.folder, self.data = model, folder, folder / "data"
+class LoadedSystem:
+    """What all batches share, which is read once and freed with the model."""
+
+    def __init__(self, system: System, use_gpu: bool = False) -> None:
+        self.system, self.use_gpu = system, use_gpu
+        self._graphs: dict[Path, Graph] = {}
+        self._loading = threading.Lock()
+
+    def graph(self, decoding: Decoding) -> Graph:
+        """The networks that share a graph share their tree, and so one copy of it."""
+        with self._loading:
+            if decoding.graph not in self._graphs:
+                self._graphs[decoding.graph] = Graph.load(decoding.graph, decoding.network)
+            return self._graphs[decoding.graph]
+
+
+class SegmentBatch:
+    """`posteriors` keeps the networks' cross-entropy branch too."""
+
+    def __init__(self, loaded: LoadedSystem, clips: SegmentAudio, folder: Path, posteriors: bool = False) -> None:
+        self.loaded, self.folder, self.data, self.posteriors = loaded, folder, folder / "data", posteriors
         self.segments, self.keys = list(clips), [segment.key for segment in clips]
-        self.features = network_input(model, clips, self.data)
-        self.vectors = self.data / VECTORS if (self.data / VECTORS).exists() else None
-        self.subsampling = int((model.chain() / "frame_subsampling_factor").read_text())
-        self._outputs: dict[tuple[str, str], str] = {}
-        self._names = 0
+        self.vectors = write_inputs(loaded.system, clips, self.data, loaded.use_gpu)
+        self._outputs: dict[Path, dict[str, Path]] = {}
+        self._lattices: dict[Recogniser, tuple[Sequence[str], Decode]] = {}
+        self._folders = 0
         clips.clear()
 
-    def new_folder(self) -> Path:
-        self._names += 1
-        return self.folder / str(self._names)
+    def jobs(self) -> Jobs:
+        """In a new folder."""
+        self._folders += 1
+        (folder := self.folder / str(self._folders)).mkdir()
+        return Jobs(LOCAL, folder)
 
-    def decode(self, network: str, graph: Path, beams: Beams, keys: Sequence[str]) -> Decode:
-        chain = self.model.chain(network)
-        self._run_network(network, [key for key in keys if (network, key) not in self._outputs])
-        decode = Decode(self.new_folder(), graph, chain, FRAME_SECONDS * self.subsampling, 1)
-        outputs = ((key, read_matrix(self._outputs[network, key])) for key in keys)
-        Decoder(beams).store(load_graph(graph, self.model.chain()), outputs, decode)
+    def inputs(self, network: Path, keys: Sequence[str]) -> list[Input]:
+        features = read_table(self.data / "feats.scp")
+        return list(read_inputs(network, {key: features[key] for key in keys}, self.vectors))
+
+    def outputs(self, network: Path, keys: Sequence[str]) -> Outputs:
+        folders = self._outputs.setdefault(network, {})
+        if new := [key for key in keys if key not in folders]:
+            out = self.jobs().out
+            run_network(
+                network, self.inputs(network, new), out, posteriors=self.posteriors, use_gpu=self.loaded.use_gpu
+            )
+            folders |= dict.fromkeys(new, out)
+        return Outputs(network, {folders[key] for key in keys})
+
+    def lattices(self, recogniser: Recogniser, keys: Sequence[str]) -> Decode:
+        made_for, decode = self._lattices.get(recogniser, ((), None))
+        if decode is None or not set(keys) <= set(made_for):
+            decode = self._make_lattices(recogniser, keys)
+            self._lattices[recogniser] = keys, decode
+        elif len(keys) < len(made_for):
+            whole, decode = decode, replace(decode, folder=self.jobs().out)
+            decode.save()
+            (listed := decode.folder / "utterances").write_text("\n".join(keys))
+            # Status 1 says that none of them has a lattice.
+            select = f"{{ lattice-copy --include={q(listed)} ark:- ark:- || [ $? = 1 ]; }}"
+            output_of(f"JOB=1; {whole.read()} | {select} | {decode.write()}")
         return decode
 
-    def _run_network(self, network: str, keys: Sequence[str]) -> None:
-        """Kaldi starts in a hundredth of PyTorch's time. The outputs wait on disk, for every graph to read."""
-        if not keys:
-            return
-        (folder := self.new_folder()).mkdir()
-        options = f"--use-gpu=no --frame-subsampling-factor={self.subsampling} --frames-per-chunk={FRAMES_PER_CHUNK}"
-        if self.vectors:
-            # As in the recipe, an utterance's last vector serves all of it.
-            locations = read_table(self.vectors / "ivector_online.scp")
-            with kaldi_native_io.FloatVectorWriter(f"ark:{folder}/vectors") as writer:
-                for key in keys:
-                    writer.write(key, np.ascontiguousarray(read_matrix(locations[key])[-1]))
-            options += f" --ivectors=ark:{q(folder)}/vectors"
-        features, mdl = read_table(self.features), q(self.model.chain(network) / "final.mdl")
-        output_of(
-            f"nnet3-compute {options} {mdl} scp:- ark,scp:{q(folder)}/outputs.ark,{q(folder)}/outputs.scp",
-            "".join(f"{key} {features[key]}\n" for key in keys),
-        )
-        self._outputs |= {(network, key): location for key, location in read_table(folder / "outputs.scp").items()}
-
-    def drop_outputs(self) -> None:
-        """They are by far the largest files."""
-        for path in self.folder.glob("*/outputs.ark"):
-            path.unlink()
-        self._outputs.clear()
+    def _make_lattices(self, recogniser: Recogniser, keys: Sequence[str]) -> Decode:
+        jobs = self.jobs()
+        match recogniser:
+            case Decoding(network, graph, beams):
+                decode = Decode(jobs.out, graph, network, FRAME_SECONDS * SUBSAMPLING, 1)
+                decode.save()
+                outputs = self.outputs(network, keys)
+                graphs = {decode: self.loaded.graph(recogniser)}
+                write_lattices(((key, outputs.read(key)) for key in keys), graphs, beams)
+                return decode
+            case NgramRescoring(source, graph_lm, full_lm):
+                return rescore_lattices(self.lattices(source, keys), graph_lm, full_lm, jobs, jobs.out)
+            case NeuralRescoring(source, lm, mixture):
+                return rescore_with_neural_lm(self.lattices(source, keys), lm, mixture, self.loaded.use_gpu, jobs)
+            case Fusion(systems):
+                decodes = [self.lattices(system.source, keys) for system in systems]
+                return fuse_lattices(decodes, [system.weights for system in systems], jobs, jobs.out)

@@ -1,19 +1,19 @@
 """The folder of `polyspot index`: its manifest, a copy of the model, and a part for each addition of audio.
 
-A part has local/kws's indexes for each language. It counts once the manifest names it, so it is safe to interrupt.
+A part has local/search's indexes for each language. It counts once the manifest names it, so it is safe to interrupt.
 """
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
-from local.model.folder import Model
+from steps.chain.network import OutputName
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 
 COLLECTION_FORMAT = 1
 MANIFEST = "polyspot-index.json"
-FRAMES, POSTERIORS = "frames", "posteriors"
+FRAME_STORES: dict[OutputName, str] = {"output": "frames", "output-xent": "posteriors"}
 
 
 class Entry(TypedDict):
@@ -23,6 +23,7 @@ class Entry(TypedDict):
     seconds: float
     part: int
     number: int
+    by_channel: NotRequired[bool]
 
 
 @dataclass
@@ -43,9 +44,6 @@ class AudioIndex:
     def save(self) -> None:
         content = {name: value for name, value in vars(self).items() if name != "folder"}
         write_versioned(self.folder / MANIFEST, COLLECTION_FORMAT, content)
-
-    def model(self) -> Model:
-        return Model.load(self.folder / "model")
 
     def part(self, number: int) -> Path:
         return self.folder / "parts" / str(number)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from local.model.folder import MANIFEST, Model
+from local.model.folder import MANIFEST, ModelFolder
 from steps.acoustics.settings import FeatureSettings
 from steps.chain.model_folder import NETWORK_FILE, ModelInfo
 from steps.chain.network import load_network
@@ -47,7 +47,7 @@ def source_model(
     model: a folder that stage 13 exported, or one that steps/chain/train.py wrote
     network: a description with the model's layers and another schedule
     """
-    chain = Model.load(model).chain() if (model / MANIFEST).exists() else model
+    chain = ModelFolder.load(model).system.network if (model / MANIFEST).exists() else model
     if missing := [name for name in MODEL_FILES if not (chain / name).is_file()]:
         raise UserError(
             f"{model} is not a trained model, since it has no {missing[0]}: name the folder that stage 13 exported "

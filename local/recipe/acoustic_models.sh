@@ -1,40 +1,26 @@
 # shellcheck shell=bash disable=SC2154
-# Speaker vectors, LF-MMI models, and their decodes. Lattices go to exp/decode/DATA/MODEL/GRAPH.
-
-# speaker_vectors KIND TRAIN_DATA DATA...: trains an extractor, and writes exp/speaker/KIND/DATA for each.
-speaker_vectors() {
-  local kind=$1 source=$2 home=exp/speaker/$1/${2%/*}/extractor data
-  if [ -n "${source_extractor-}" ]; then home=$source_extractor; else
-    if [ -n "$speaker_corpus" ]; then
-      source=${2%/*}/speakers
-      local/import_corpus.py --lang "${langs%% *}" "$speaker_corpus" "data/$source"
-      make_features "$band" "$source"
-    fi
-    if [ "$kind" != xvector ]; then local extractor=; fi
-    steps/speaker/train.py "${train[@]}" --kind "$kind" --pretrained "$extractor" --epochs "$extractor_epochs" \
-      --use-gpu "$use_gpu" "data/$source" "$home"
-  fi
-  for data in "${@:2}"; do
-    steps/speaker/extract.py "${train[@]}" --use-gpu "$use_gpu" "$home" "data/$data" "exp/speaker/$kind/$data"
-  done
-}
-
-extractor_folder() { echo "${source_extractor:-exp/speaker/$vectors/multi/extractor}"; }
-
-# vectors_of DATA: prints its speaker vectors' folder, if any. A part of a pooled set uses the whole's.
-vectors_of() {
-  local data=${1%_for_*}
-  if [ ! -d "exp/speaker/$vectors/$data" ]; then data=multi/${data#*/}; fi
-  if [ "$vectors" != none ]; then echo "exp/speaker/$vectors/$data"; fi
-}
+# LF-MMI models and their decodes. A MODEL or TREE is a folder of exp/chain/, and a GRAPH a language's lang_<GRAPH>.
+# A KIND of model is multi, finetuned or mono, as its front end names it. Lattices go to exp/decode/DATA/KIND/GRAPH.
 
 # train_chain DATA LATTICES TREE MODEL [OPTION...]
 train_chain() {
-  local encoder=
-  if $is_pretrained; then encoder=exp/encoder; fi
   steps/chain/train.py --cmd "$train_cmd" --engine "$engine" --use-gpu "$use_gpu" --workers "$workers" --seed "$seed" \
-    --speaker-vectors "$(vectors_of "$1")" --encoder "$encoder" "${@:5}" \
-    "data/$1" "exp/chain/$2" "exp/chain/$3" "exp/chain/$4"
+    --speaker-vectors "$(vectors_of "$1")" "${@:5}" "data/$1" "exp/chain/$2" "exp/chain/$3" "exp/chain/$4"
+}
+
+# fine_tune FRONT_END LANG
+fine_tune() {
+  train_chain "$2/train_sp" lats "tree_$2" "$(named "$1" "finetuned_$2")" --encoder "$(encoder_of "$1")" \
+    --init "exp/chain/$(named "$1" multi)" --epochs "$finetune_epochs"
+}
+
+# model_of KIND LANG: prints the model of that kind that serves the language.
+model_of() { if [[ $1 == *multi ]]; then echo "$1"; else echo "$1_$2"; fi; }
+
+# forward MODEL SET: the one pass of the network over a pooled set, which all its decodes and frame stores read.
+forward() {
+  steps/chain/forward.py "${decode_jobs[@]}" --use-gpu "$use_gpu" --speaker-vectors "$(vectors_of "multi/$2")" \
+    "data/multi/$2" "exp/chain/$1" "exp/outputs/$1/$2"
 }
 
 # make_graph TREE LANG GRAPH
@@ -42,63 +28,66 @@ make_graph() {
   steps/graph.py --cmd "$decode_cmd" "data/$2/lang_$3" "exp/chain/$1" "exp/graph/$1/$2/$3"
 }
 
-# model_of KIND LANG: prints the folder name of the multi, finetuned or mono model that serves a language.
-model_of() {
-  if [ "$1" = multi ]; then echo multi; else echo "$1_$2"; fi
-}
-
-# decode MODEL DATA OUT GRAPH_FOLDER...: each graph's lattices go to OUT/<its name>.
+# decode MODEL DATA GRAPH_FOLDER OUT [OPTION...]: later. Without --outputs, it runs the network itself.
 decode() {
-  local out=$3
-  [ $# -gt 4 ] || out=$3/${4##*/}
-  steps/decode.py --cmd "$decode_cmd" --nj "$nj" --speaker-vectors "$(vectors_of "$2")" \
-    --beam "$beam" --lattice-beam "$lattice_beam" --max-active "$max_active" "${@:4}" "data/$2" "exp/chain/$1" "$out"
+  later steps/decode.py "${decode_jobs[@]}" --use-gpu "$use_gpu" --beam "$beam" --lattice-beam "$lattice_beam" \
+    --max-active "$max_active" "${@:5}" "$3" "data/$2" "exp/chain/$1" "$4"
 }
 
-# rescore LANG GRAPH LATTICES: sets `lattices` to these or, if the graph's LM was pruned, to their rescored copy.
+has_full_lm() { [ -e "data/$1/lm_$2/full.arpa.gz" ]; }
+
+# rescored LANG GRAPH LATTICES: prints where these lattices are with the full LM's scores.
+rescored() { if has_full_lm "$1" "$2"; then echo "$3_rescored"; else echo "$3"; fi; }
+
+# rescore LANG GRAPH LATTICES: later, if the graph's LM was pruned.
 rescore() {
-  lattices=$3
-  [ -e "data/$1/lm_$2/full.arpa.gz" ] || return 0
-  lattices=$3_rescored
-  steps/lm/const_arpa.py --cmd "$decode_cmd" "data/$1/lang_$2" "data/$1/lm_$2" "data/$1/full_lm_$2"
-  steps/lm/rescore.py --cmd "$decode_cmd" "data/$1/lang_$2" "data/$1/full_lm_$2" "$3" "$lattices"
+  has_full_lm "$1" "$2" || return 0
+  later steps/lm/const_arpa.py --cmd "$decode_cmd" "data/$1/lang_$2" "data/$1/lm_$2" "data/$1/full_lm_$2"
+  later steps/lm/rescore.py --cmd "$decode_cmd" "data/$1/lang_$2" "data/$1/full_lm_$2" "$3" "$3_rescored"
 }
 
-# evaluate LANG SYSTEM DEV_LATTICES TEST_LATTICES: tunes on dev, and scores both sets in exp/score/LANG/SYSTEM.
+# evaluate LANG SYSTEM DEV_LATTICES TEST_LATTICES: later. Tunes on dev, and scores both sets in exp/score/LANG/SYSTEM.
 evaluate() {
-  steps/evaluate.py --cmd "$decode_cmd" --lang "$1" --system "$2" --test-data "data/$1/test" --test-lattices "$4" \
-    "data/$1/dev" "$3" "exp/score/$1/$2"
+  later steps/evaluate.py --cmd "$decode_cmd" --lang "$1" --system "$2" --test-data "data/$1/test" \
+    --test-lattices "$4" "data/$1/dev" "$3" "exp/score/$1/$2"
 }
 
-# recognise KIND LANG [TREE GRAPH]: decodes and scores the language's sets as KIND_GRAPH, by default with each graph.
+# lattices_of LANG SET KIND GRAPH: prints the folder that `recognise` scores.
+lattices_of() { rescored "$1" "$4" "exp/decode/$1/$2/$3/$4"; }
+
+# recognise LANG KIND: decodes and scores the language's sets with each graph, as the systems KIND_GRAPH.
 recognise() {
-  local kind=$1 lang=$2 tree=${3:-tree} names set graph lattices results
-  names=${4:-$(graphs "$lang")}
-  for set in dev test; do
-    # shellcheck disable=SC2046,SC2086
-    decode "$(model_of "$kind" "$lang")" "$lang/$set" "exp/decode/$lang/$set/$kind" \
-      $(printf "exp/graph/$tree/$lang/%s\n" $names)
-  done
-  for graph in $names; do
-    results=()
+  local lang=$1 kind=$2 model graph set
+  model=$(model_of "$kind" "$lang")
+  for graph in $(graphs "$lang"); do
     for set in dev test; do
+      decode "$model" "$lang/$set" "exp/graph/tree/$lang/$graph" "exp/decode/$lang/$set/$kind/$graph" \
+        --outputs "exp/outputs/$model/$set"
       rescore "$lang" "$graph" "exp/decode/$lang/$set/$kind/$graph"
-      results+=("$lattices")
     done
-    evaluate "$lang" "${kind}_$graph" "${results[@]}"
+    evaluate "$lang" "${kind}_$graph" "$(lattices_of "$lang" dev "$kind" "$graph")" \
+      "$(lattices_of "$lang" test "$kind" "$graph")"
   done
+  run_waiting
 }
 
-# choose_systems LANG KIND...: picks, on dev, the best system with no outside text and the best of all.
+# choose_systems LANG FRONT_END: picks, on dev, the best system with no outside text and the best of all.
 choose_systems() {
-  local lang=$1 kind graph closed=() all=()
-  for kind in "${@:2}"; do
+  local lang=$1 home=exp/score/$1 kinds=(multi) kind graph closed=() all=()
+  if $finetune; then kinds+=(finetuned); fi
+  for kind in "${kinds[@]}"; do
     for graph in $(graphs "$lang"); do
-      all+=("exp/score/$lang/${kind}_$graph")
+      all+=("$home/$(named "$2" "${kind}_$graph")")
       if [[ $graph == closed* ]]; then closed+=("${all[-1]}"); fi
     done
   done
-  if [ -n "$recogniser" ]; then all=("exp/score/$lang/${recogniser/open/$(richest_text "$lang")}"); fi
-  steps/choose.py --system best_closed "${closed[@]}" "exp/score/$lang/best_closed"
-  steps/choose.py "${all[@]}" "exp/score/$lang/chosen"
+  if [ -n "$recogniser" ]; then all=("$home/$(named "$2" "${recogniser/open/$(richest_text "$lang")}")"); fi
+  later steps/choose.py --system "$(named "$2" best_closed)" "${closed[@]}" "$home/$(named "$2" best_closed)"
+  later steps/choose.py "${all[@]}" "$home/$(named "$2" chosen)"
+  run_waiting
 }
+
+# chosen LANG FRONT_END: prints the KIND_GRAPH that won. The next two print its halves.
+chosen() { cat "exp/score/$1/$(named "$2" chosen)/system"; }
+chosen_kind() { chosen "$@" | sed -E 's/_(closed|open).*//'; }
+chosen_graph() { chosen "$@" | grep -oE '(closed|open).*'; }

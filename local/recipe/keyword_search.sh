@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154,SC2034
+# shellcheck shell=bash disable=SC2154
 # Keyword search. A UNIT names a graph: a segmenter's method, with closed_ before it if it knows only the transcripts.
 # A set's indexes, references and hits are in exp/kws/LANG/SET, and what was learnt on dev in exp/kws/LANG/models.
 
@@ -55,74 +55,58 @@ search_graphs() {
   for unit in $(search_units "$1"); do make_graph tree "$1" "$unit"; done
 }
 
-# search_kind LANG: prints multi or finetuned, whichever recognised the language best on dev.
-search_kind() { cut -d _ -f 1 "exp/score/$1/chosen/system"; }
-
-# decode_units MODEL DATA NAME UNIT...: decodes in these units, and indexes their lattices later.
-decode_units() {
-  local lang=${2%/*} units=("${@:4}") unit
-  local beam=$search_beam lattice_beam=$search_lattice_beam max_active=$search_max_active
-  [ $# -gt 3 ] || return 0
-  decode "$1" "$2" "exp/decode/$2/$3" "${units[@]/#/exp/graph/tree/$lang/}"
-  for unit in "${units[@]}"; do
-    later local/kws/index.py --cmd "$decode_cmd" --lm "data/$lang/lm_$unit" --units "data/$lang/units_$unit" \
-      "data/$2" "exp/decode/$2/$3/$unit" "exp/kws/$2/index/$unit"
-  done
+# index_folders LANG FRONT_END SET GRAPH...: prints each graph's index.
+index_folders() {
+  local graph
+  for graph in "${@:4}"; do echo "exp/kws/$1/$3/$(named "$2" index)/$graph"; done
 }
 
-# index_for_search LANG SET: decodes in every unit, and indexes those lattices, the word lattices and the frames.
+frames_folder() { echo "exp/kws/$1/$3/$(named "$2" frames)"; }
+
+# search_model LANG FRONT_END: prints the model that recognised the language best on dev.
+search_model() { model_of "$(chosen_kind "$1" "$2")" "$1"; }
+
+# index_for_search LANG FRONT_END SET: later. Decodes in every unit, and indexes those lattices, the words' and the frames.
 index_for_search() {
-  local lang=$1 data=$1/$2 kind model graph
-  kind=$(search_kind "$lang")
-  model=$(model_of "$kind" "$lang")
-  # shellcheck disable=SC2046
-  decode_units "$model" "$data" search $(main_units "$lang")
-  # Apart, so that asking for the tables leaves the rest up to date.
-  # shellcheck disable=SC2046
-  decode_units "$model" "$data" search_tables $(other_segmenters "$lang")
+  local lang=$1 set=$3 data=$1/$3 kind model units=main_units graph lattices
+  kind=$(chosen_kind "$lang" "$2") model=$(search_model "$lang" "$2")
+  if [ "$2" = fbank ]; then units=search_units; fi
+  for graph in $($units "$lang"); do
+    lattices=exp/decode/$data/$(named "$2" search)/$graph
+    decode "$model" "$data" "exp/graph/tree/$lang/$graph" "$lattices" --outputs "exp/outputs/$model/$set" \
+      --beam "$search_beam" --lattice-beam "$search_lattice_beam" --max-active "$search_max_active"
+    later local/kws/index.py --cmd "$decode_cmd" --lm "data/$lang/lm_$graph" --units "data/$lang/units_$graph" \
+      "data/$data" "$lattices" "$(index_folders "$lang" "$2" "$set" "$graph")"
+  done
   for graph in $(text_kinds "$lang"); do
     later local/kws/index.py --cmd "$decode_cmd" --lm "data/$lang/lm_$graph" \
-      "data/$data" "exp/decode/$data/$kind/$graph" "exp/kws/$data/index/$graph"
+      --weights "exp/score/$lang/${kind}_$graph/weights" "data/$data" "$(lattices_of "$lang" "$set" "$kind" "$graph")" \
+      "$(index_folders "$lang" "$2" "$set" "$graph")"
   done
-  later local/kws/frames.py --cmd "$decode_cmd" --nj "$nj" --speaker-vectors "$(vectors_of "$data")" \
-    "data/$data" "exp/chain/$model" "exp/kws/$data/frames"
-  run_waiting
+  later local/kws/frames.py "${decode_jobs[@]}" --outputs "exp/outputs/$model/$set" \
+    "data/$data" "exp/chain/$model" "$(frames_folder "$lang" "$2" "$set")"
 }
 
-# word_times LANG SET: aligns the set's transcripts. This lexicon knows its words, so it serves only the references.
+# word_times LANG SET: later. Aligns the set's transcripts. This lexicon knows its words, so it serves only the references.
 word_times() {
   local home=exp/kws/$1/$2
   pronounce "$1" "data/$1/$2" "$home/dict" --phones data/multi/phones/phones.txt
   later steps/lang/lang.py data/multi/phones "$home/dict" "$home/lang"
-  later steps/gmm/lattices.py "${train[@]}" --lattice-beam 1 "data/$1/$2" "$home/lang" exp/gmm/tri3 "$home/lattices"
+  later steps/gmm/lattices.py "${train_jobs[@]}" --lattice-beam 1 "data/$1/$2" "$home/lang" exp/gmm/tri3 "$home/lattices"
   later steps/gmm/ctm.py --cmd "$decode_cmd" "data/$1/$2" "$home/lattices" "$home/alignment"
-  run_waiting
 }
 
-# keyword_list LANG: prints the user's list for the test set, if there is one.
-keyword_list() {
-  local file
-  for file in "$keywords/$1".{kwlist.xml,txt} "$keywords"; do
-    if [ -n "$keywords" ] && [ -f "$file" ]; then echo "$file" && break; fi
-  done
-}
-
-# keyword_task LANG SET: makes NIST's three files. The user's own are for test, so that they shape nothing.
+# keyword_task LANG SET: later. Makes NIST's three files. The user's own are for test, so that they shape nothing.
 keyword_task() {
-  local home=exp/kws/$1/$2 options=() rttm=
-  if [ "$2" = test ]; then options=(--unsaid-from "data/$1/dev" --keywords "$(keyword_list "$1")"); fi
-  if [ "$2" = test ] && [ -n "$keywords" ]; then
-    if [ -e "$keywords/$1.rttm" ]; then rttm=$keywords/$1.rttm; fi
-    if [ -e "$keywords/$1.ecf.xml" ]; then options+=(--ecf "$keywords/$1.ecf.xml"); fi
-    if [ -z "$(keyword_list "$1")" ]; then
-      echo "  $keywords has no $1.txt or $1.kwlist.xml, so the keywords are the test set's long words"
-    fi
+  local home=exp/kws/$1/$2 options=()
+  if [ "$2" = test ]; then
+    options=(--unsaid-from "data/$1/dev" --keywords "$(given "$1" keywords)" --ecf "$(given "$1" ecf)")
   fi
-  if [ -z "$rttm" ]; then
+  if [ "$2" = test ] && has_given "$1" rttm; then options+=(--rttm "$(given "$1" rttm)"); else
     word_times "$1" "$2"
     options+=(--alignment "$home/alignment")
   fi
-  local/kws/prepare.py --lang "$1" --rttm "$rttm" --source-type "$source_type" --min-letters "$keyword_letters" \
+  later local/kws/prepare.py --lang "$1" --source-type "$source_type" --min-letters "$keyword_letters" \
     "${options[@]}" --unsaid-from "data/$1/train" "data/$1/train" "data/$1/$2" "$home/task"
 }
 
@@ -132,7 +116,7 @@ score_search() {
   later local/kws/evaluate.py --lang "$1" --set "$2" --system "$3" "$home/task" "$home/$3" "$home/$3/score"
 }
 
-# exact_system LANG SYSTEM UNIT...: the published method. Each index is searched exactly, and the hits are fused.
+# exact_system LANG SYSTEM UNIT...: later. The published method: each index is searched exactly, and the hits are fused.
 exact_system() {
   local lang=$1 system=$2 set home unit lists
   for set in dev test; do
@@ -148,26 +132,26 @@ exact_system() {
     later local/fusion/fuse_hits.py "exp/kws/$lang/models/$system" "$home/task" "${lists[@]}" "$home/$system"
     score_search "$lang" $set "$system"
   done
-  run_waiting
 }
 
-# detector_system LANG SYSTEM GRAPH...: fuzzy search of these indexes, checked against the frames. Words come first.
+# detector_system LANG FRONT_END NAME GRAPH...: later. Fuzzy search of these indexes, checked against the frames.
 detector_system() {
-  local lang=$1 system=$2 graphs=("${@:3}") set home
+  local lang=$1 system set home frames indexes
+  system=$(named "$2" "$3")
   for set in dev test; do
-    home=exp/kws/$lang/$set
+    home=exp/kws/$lang/$set frames=$(frames_folder "$lang" "$2" $set)
+    mapfile -t indexes < <(index_folders "$lang" "$2" $set "${@:4}")
     if [ $set = dev ]; then
-      later local/kws/train.py --frames "$home/frames" "$home/task" "data/$lang/dict_$3" \
-        "${graphs[@]/#/$home/index/}" "exp/kws/$lang/models/$system"
+      later local/kws/train.py --frames "$frames" "$home/task" "data/$lang/dict_$4" "${indexes[@]}" \
+        "exp/kws/$lang/models/$system"
     fi
-    later local/kws/detect.py --frames "$home/frames" "exp/kws/$lang/models/$system" "$home/task" \
-      "${graphs[@]/#/$home/index/}" "$home/$system"
+    later local/kws/detect.py --frames "$frames" "exp/kws/$lang/models/$system" "$home/task" "${indexes[@]}" \
+      "$home/$system"
     score_search "$lang" $set "$system"
   done
-  run_waiting
 }
 
-# segmenter_rows LANG: the paper's tables. Each segmenter alone; phones + syllables; and those with each kind of morph.
+# segmenter_rows LANG: later. The paper's tables: each segmenter, phones + syllables, and those with each morph.
 segmenter_rows() {
   local unit
   for unit in phone syllable morfessor $(other_segmenters "$1"); do exact_system "$1" "only_$unit" "$unit"; done

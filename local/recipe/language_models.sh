@@ -3,36 +3,20 @@
 
 # pronounce LANG WORDS OUT [OPTION...]
 pronounce() {
-  local dictionary=
+  local dictionary
+  dictionary=$(given "$1" dictionary)
   # A corpus's importer may have left one.
-  if [ -e "data/$1/dictionary.txt" ]; then dictionary=data/$1/dictionary.txt; fi
-  if [ -n "$dictionaries" ] && [ -e "$dictionaries/$1.txt" ]; then dictionary=$dictionaries/$1.txt; fi
-  if [ -f "$dictionaries" ]; then dictionary=$dictionaries; fi
+  if [ -z "$dictionary" ] && [ -e "data/$1/dictionary.txt" ]; then dictionary=data/$1/dictionary.txt; fi
   steps/lexicon/words.py --lang "$1" --dictionary "$dictionary" "${@:4}" "$2" "$3"
-}
-
-# outside_files LANG FORMAT: puts the user's files of that format in the array `files`.
-outside_files() {
-  local file candidates=()
-  case $2 in
-    text) [ -z "$outside_text" ] || candidates=("$outside_text" "$outside_text/$1".*txt) ;;
-    wikipedia) [ -z "$wikipedia" ] || candidates=("$wikipedia" "$wikipedia/$1"wiki*.xml* "$wikipedia/$1".xml*) ;;
-    counts) [ -z "$word_counts" ] || candidates=("$word_counts" "$word_counts/$1.txt") ;;
-  esac
-  files=()
-  for file in "${candidates[@]}"; do
-    if [ -f "$file" ]; then files+=("$file"); fi
-  done
 }
 
 # text_sources LANG TEXT: prints the folders that prepare_text makes.
 text_sources() {
-  local format files
+  local format
   echo "data/$1/text/transcripts"
   [ "$2" = open ] || return 0
   for format in text wikipedia counts; do
-    outside_files "$1" $format
-    if [ ${#files[@]} -gt 0 ]; then echo "data/$1/text/$format"; fi
+    if has_given "$1" $format; then echo "data/$1/text/$format"; fi
   done
   if $wordfreq; then echo "data/$1/text/wordfreq"; fi
 }
@@ -64,14 +48,11 @@ prepare_text() {
       transcripts) steps/lm/text.py --lang "$1" --keep-duplicates "$keep_duplicates" "data/$1/train/text" "$source" ;;
       wordfreq) steps/lm/frequent_words.py --lang "$1" --words "$vocab_size" "$source" ;;
       *)
-        outside_files "$1" "${source##*/}"
+        mapfile -t files < <(given "$1" "${source##*/}")
         steps/lm/text.py --lang "$1" --format "${source##*/}" "${files[@]}" "$source"
         ;;
     esac
   done
-  if [ -n "$outside_text$wikipedia$word_counts" ] && [ "$(richest_text "$1")" = closed ]; then
-    echo "  no outside file is named for $1, so its LM has only the transcripts"
-  fi
 }
 
 # word_lm LANG NAME SOURCE...: makes lm_NAME.
@@ -126,4 +107,15 @@ pooled_lang() {
   steps/lm/pool.py --langs "$langs" --words "$1" --ngrams $((3 * $1)) "${lms[@]}" "data/multi/lm_$2"
   steps/lang/lang.py --cmd "$train_cmd" --lm "data/multi/lm_$2" \
     data/multi/phones data/multi/dict_open "data/multi/lang_$2"
+}
+
+# language_models LANG: a closed LM knows only the training transcripts, and an open one adds the outside text.
+language_models() {
+  local text
+  prepare_text "$1"
+  for text in $(text_kinds "$1"); do
+    word_lang "$1" "$text"
+    if has_subwords "$1"; then unit_lang "$1" "$text"; fi
+  done
+  steps/lm/evaluate.py --lang "$1" --set test --system "lm_$text" "data/$1/lm_$text" "data/$1/test/text" "exp/lm/$1"
 }

@@ -1,60 +1,74 @@
-# shellcheck shell=bash disable=SC2154,SC2034
-# The rows of BUT's tables that the best system does not need: --tables true. A local variable overrides a setting.
+# shellcheck shell=bash disable=SC2154
+# The rows of BUT's tables that the best system does not need: --tables true. They are of the filter-bank system.
 
 # monolingual_row LANG: a tree and a network from this language alone. Only the GMM that aligns is the pooled one.
 monolingual_row() {
-  local lang=$1 graph
+  local lang=$1 graph set
   graph=$(richest_text "$lang")
-  steps/gmm/lattices.py "${train[@]}" "data/$lang/train_sp" data/multi/lang exp/gmm/tri3 "exp/chain/lats_$lang"
+  steps/gmm/lattices.py "${train_jobs[@]}" "data/$lang/train_sp" data/multi/lang exp/gmm/tri3 "exp/chain/lats_$lang"
   steps/chain/tree.py --cmd "$train_cmd" "data/$lang/train_sp" "exp/chain/lats_$lang" "exp/chain/tree_mono_$lang"
   train_chain "$lang/train_sp" "lats_$lang" "tree_mono_$lang" "mono_$lang" --network "$network" --epochs "$epochs"
   make_graph "tree_mono_$lang" "$lang" "$graph"
-  recognise mono "$lang" "tree_mono_$lang" "$graph"
-  steps/compare.py "exp/score/$lang"/{multi,mono}_"$graph"/test "exp/score/$lang/mono_against_multi"
-}
-
-# refinement_rows LANG: the language's best system with a neural LM, and with system fusion.
-refinement_rows() {
-  local lang=$1 chosen row neural_lm fusion set lattices results
-  chosen=$(<"exp/score/$lang/chosen/system")
-  for row in neural_lm fusion; do
-    [ $row != fusion ] || $finetune || continue
-    neural_lm=false fusion=false results=()
-    printf -v $row true
-    for set in dev test; do
-      refine "$lang" "$lang/$set" "${chosen%%_*}" "${chosen#*_}"
-      results+=("$lattices")
-    done
-    evaluate "$lang" "with_$row" "${results[@]}"
-    steps/compare.py "exp/score/$lang"/{"$chosen","with_$row"}/test "exp/score/$lang/${row}_against_chosen"
-  done
-}
-
-# ladder_model NAME BAND VECTORS: another multilingual model. It shares the main one's alignments, tree and graphs.
-ladder_model() {
-  local band=$2 vectors=$3 source_extractor='' set
-  utils/data/perturb.py --speeds "$speeds" --telephone-share "$telephone_share" data/multi/train "data/$2/train_sp"
-  for set in dev test; do utils/data/perturb.py --speeds 1 "data/multi/$set" "data/$2/$set"; done
-  for set in train_sp dev test; do make_features "$2" "$2/$set"; done
-  speaker_vectors "$3" "$2"/{train_sp,dev,test}
-  train_chain "$2/train_sp" lats tree "$1" --network "${ladder_network:-$network}" --epochs "${ladder_epochs:-$epochs}"
-}
-
-# ladder_row SYSTEM MODEL BAND VECTORS GRAPH
-ladder_row() {
-  local vectors=$4 set home=exp/score/multi/$1
   for set in dev test; do
-    decode "$2" "$3/$set" "exp/decode/$3/$set/$2" "exp/graph/tree/multi/$5"
-    if [ $set = dev ]; then steps/tune.py --cmd "$decode_cmd" "data/$3/dev" "exp/decode/$3/dev/$2/$5" "$home/weights"; fi
-    steps/best_words.py --cmd "$decode_cmd" "data/$3/$set" "exp/decode/$3/$set/$2/$5" "$home/weights" "$home/${set}_words"
-    score_pooled "$1" $set "$home/${set}_words"
+    if [ "$vectors" != none ]; then held_out_vectors "$lang/$set"; fi
+    decode "mono_$lang" "$lang/$set" "exp/graph/tree_mono_$lang/$lang/$graph" "exp/decode/$lang/$set/mono/$graph" \
+      --speaker-vectors "$(vectors_of "$lang/$set")"
+    rescore "$lang" "$graph" "exp/decode/$lang/$set/mono/$graph"
   done
+  evaluate "$lang" "mono_$graph" "$(lattices_of "$lang" dev mono "$graph")" "$(lattices_of "$lang" test mono "$graph")"
+  later steps/compare.py "exp/score/$lang"/{multi,mono}_"$graph"/test "exp/score/$lang/mono_against_multi"
   run_waiting
+}
+
+# refinement_rows LANG: later. The language's best system with a neural LM, and with system fusion.
+refinement_rows() {
+  local lang=$1 home=exp/score/$1 best kind graph set lattices=()
+  best=$(chosen "$lang" fbank) kind=$(chosen_kind "$lang" fbank) graph=$(chosen_graph "$lang" fbank)
+  for set in dev test; do
+    lattices+=("$(lattices_of "$lang" $set "$kind" "$graph")")
+    if [[ $graph != *_units ]]; then neural_rescore "$lang" "$graph" "${lattices[-1]}" && lattices[-1]+=_neural; fi
+  done
+  evaluate "$lang" with_neural_lm "${lattices[@]}"
+  later steps/compare.py "$home"/{"$best",with_neural_lm}/test "$home/neural_lm_against_chosen"
+  if $finetune; then
+    fusion_row "$lang" with_fusion "$graph" multi finetuned
+    later steps/compare.py "$home"/{"$best",with_fusion}/test "$home/fusion_against_chosen"
+  fi
+}
+
+# ladder_model BAND VECTORS: the multilingual model BAND_VECTORS. It shares the main one's alignments, tree and graphs.
+ladder_model() {
+  local set
+  utils/data/perturb.py --speeds "$speeds" --telephone-share "$telephone_share" data/multi/train "data/$1/train_sp"
+  for set in dev test; do utils/data/perturb.py --speeds 1 "data/multi/$set" "data/$1/$set"; done
+  for set in train_sp dev test; do make_features "$1" "$1/$set"; done
+  train_extractor "$2" "$1"
+  for set in train_sp dev test; do extract_vectors "$2" "exp/speaker/$2/$1/extractor" "$1/$set"; done
+  train_chain "$1/train_sp" lats tree "$1_$2" --speaker-vectors "exp/speaker/$2/$1/train_sp" \
+    --network "${ladder_network:-$network}" --epochs "${ladder_epochs:-$epochs}"
+}
+
+# pooled_row SYSTEM POOL SET LATTICES: later.
+pooled_row() {
+  local home=exp/score/multi/$1
+  if [ "$3" = dev ]; then later steps/tune.py --cmd "$decode_cmd" "data/$2/dev" "$4" "$home/weights"; fi
+  later steps/best_words.py --cmd "$decode_cmd" "data/$2/$3" "$4" "$home/weights" "$home/$3_words"
+  score_pooled "$1" "$3" "$home/$3_words"
+}
+
+# ladder_row SYSTEM BAND VECTORS GRAPH: later.
+ladder_row() {
+  local set lattices
+  for set in dev test; do
+    lattices=exp/decode/$2/$set/$2_$3/$4
+    decode "$2_$3" "$2/$set" "exp/graph/tree/multi/$4" "$lattices" --speaker-vectors "exp/speaker/$3/$2/$set"
+    pooled_row "$1" "$2" $set "$lattices"
+  done
 }
 
 # Each rung changes one thing in the pooled system.
 ladder_rows() {
-  local lang graph
+  local lang graph set lattices
   for lang in $langs; do
     steps/lm/text.py --lang "$lang" --keep-duplicates true "data/$lang/train/text" "data/$lang/text/repeats"
     steps/lm/text.py --lang "$lang" "data/$lang/train/text" "data/$lang/text/distinct"
@@ -68,16 +82,21 @@ ladder_rows() {
     pooled_lang "$vocab_size" "$graph" "$graph"
     make_graph tree multi "$graph"
   done
-  ladder_model narrow_ivector narrow ivector
-  ladder_model wide_ivector wide ivector
-  ladder_model wide_xvector wide xvector
-  ladder_row ladder_narrow narrow_ivector narrow ivector ladder_plain
-  ladder_row ladder_wide wide_ivector wide ivector ladder_plain
-  ladder_row ladder_xvector wide_xvector wide xvector ladder_plain
-  ladder_row ladder_outside wide_xvector wide xvector ladder_outside
-  ladder_row ladder_distinct wide_xvector wide xvector ladder_distinct
-  steps/compare.py --consecutive true exp/score/multi/ladder_{narrow,wide,xvector,outside,distinct}/test \
+  ladder_model narrow ivector
+  ladder_model wide ivector
+  ladder_model wide xvector
+  ladder_row ladder_narrow narrow ivector ladder_plain
+  ladder_row ladder_wide wide ivector ladder_plain
+  ladder_row ladder_xvector wide xvector ladder_plain
+  ladder_row ladder_outside wide xvector ladder_outside
+  ladder_row ladder_distinct wide xvector ladder_distinct
+  later steps/compare.py --consecutive true exp/score/multi/ladder_{narrow,wide,xvector,outside,distinct}/test \
     exp/score/multi/ladder
   # The second table's first row is the main model with that last LM.
-  ladder_row multi_pooled multi multi "$vectors" ladder_distinct
+  for set in dev test; do
+    lattices=exp/decode/multi/$set/multi/ladder_distinct
+    decode multi multi/$set exp/graph/tree/multi/ladder_distinct $lattices --outputs exp/outputs/multi/$set
+    pooled_row multi_pooled multi $set $lattices
+  done
+  run_waiting
 }

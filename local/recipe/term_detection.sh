@@ -1,39 +1,38 @@
-# shellcheck shell=bash disable=SC2154,SC2034
+# shellcheck shell=bash disable=SC2154
 # Spoken term detection. A language's files are in exp/std/LANG, and its queries in data/LANG/queries.
 
-# term_queries LANG: writes both sets' queries, and cuts the spoken ones' clips.
-term_queries() {
-  local home=data/$1 options=(--keywords "$(keyword_list "$1")")
-  # With a reference of the user's, the keyword search has not aligned the test set.
-  if [ -n "$keywords" ] && [ -e "$keywords/$1.rttm" ]; then word_times "$1" test; fi
-  if [ -n "$spoken_queries" ] && [ -e "$spoken_queries/$1.tsv" ]; then
-    local/import_corpus.py --lang "$1" "$spoken_queries/$1.tsv" "$home/recorded_queries"
-    options+=(--recorded "$home/recorded_queries")
-  elif [ -n "$spoken_queries" ]; then
-    echo "  $spoken_queries has no $1.tsv, so the spoken queries are cut from the other sets"
-  fi
-  local/std/queries.py --cmd "$decode_cmd" --lang "$1" --min-letters "$keyword_letters" "${options[@]}" \
-    --pooled data/multi/train_sp --pooled-lattices exp/chain/lats --dev-alignment "exp/kws/$1/dev/alignment" \
-    --test-alignment "exp/kws/$1/test/alignment" "$home"/{train,dev,test,queries}
-}
+std_folder() { echo "exp/$(named "$2" std)/$1"; }
 
-# hear_queries LANG MODEL: the word and the syllable system transcribe the clips.
-hear_queries() {
-  local data=$1/queries graphs=("$(richest_text "$1")" syllable)
-  make_features "$band" "$data"
-  if [ "$vectors" != none ]; then
-    steps/speaker/extract.py "${train[@]}" --use-gpu "$use_gpu" \
-      "$(extractor_folder)" "data/$data" "exp/speaker/$vectors/$data"
+has_spoken_queries() { [ -s "data/$1/queries/utt2spk" ]; }
+
+has_term_tables() { $tables || ${term_tables:-$search_tables}; }
+
+# term_queries LANG: writes both sets' queries, cuts the spoken ones' clips, and gives those every front end's features.
+term_queries() {
+  local home=data/$1 recorded=
+  # With a reference of the user's, the keyword search has not aligned the test set.
+  if has_given "$1" rttm; then word_times "$1" test; fi
+  if has_given "$1" queries; then
+    recorded=$home/recorded_queries
+    local/import_corpus.py --lang "$1" "$(given "$1" queries)" "$recorded"
   fi
-  later local/std/listen.py --speaker-vectors "$(vectors_of "$data")" --beam "$search_beam" \
-    --max-active "$search_max_active" "data/$data" "exp/chain/$2" "${graphs[@]/#/exp/graph/tree/$1/}" "exp/std/$1/clips"
+  later local/std/queries.py --cmd "$decode_cmd" --lang "$1" --min-letters "$keyword_letters" \
+    --keywords "$(given "$1" keywords)" --recorded "$recorded" --pooled data/multi/train_sp \
+    --pooled-lattices exp/chain/lats --dev-alignment "exp/kws/$1/dev/alignment" \
+    --test-alignment "exp/kws/$1/test/alignment" "$home"/{train,dev,test,queries}
+  later local/std/states.py exp/gmm/tri2 "exp/std/$1/states/triphone"
+  run_waiting
+  has_spoken_queries "$1" || return 0
+  make_features "$band" "$1/queries"
+  if [ -n "$encoder" ]; then encode "$1/queries"; fi
+  if [ "$vectors" != none ]; then held_out_vectors "$1/queries"; fi
 }
 
 # gmm_recogniser LANG NAME LANG_FOLDER MODEL: decodes the test set. Only the best path is used, so lattices are thin.
 gmm_recogniser() {
   local home=exp/std/$1/gmm/$2
   steps/graph.py --cmd "$decode_cmd" "$3" "$4" "$home/graph"
-  steps/decode.py --cmd "$decode_cmd" --nj "$nj" --beam "$gmm_beam" --lattice-beam 0.1 \
+  steps/decode.py "${decode_jobs[@]}" --beam "$gmm_beam" --lattice-beam 0.1 \
     --max-active "$gmm_max_active" "$home/graph" "data/$1/test" "$4" "$home/test"
 }
 
@@ -44,20 +43,27 @@ gmm_recognisers() {
   gmm_recogniser "$1" syllable "data/$1/lang_syllable" exp/gmm/tri2
   for kind in demiphone sps; do
     model=exp/std/$1/gmm/$kind/model
-    local/std/train_subphones.py "${train[@]}" --lang "$1" --kind $kind data/multi/train_sp exp/chain/lats "$model"
+    local/std/train_subphones.py "${train_jobs[@]}" --lang "$1" --kind $kind data/multi/train_sp exp/chain/lats "$model"
     gmm_recogniser "$1" $kind "$model/lang" "$model"
   done
 }
 
-# index_transcripts LANG SET NAME SOURCE UNITS [OPTION...]: adds an index for the DP to the array `inputs`.
+# index_transcripts LANG SET NAME SOURCE UNITS [OPTION...]: later. Makes an index for continuous DP.
 index_transcripts() {
-  inputs+=(--transcripts "exp/std/$1/$2/index/$3")
-  later local/std/index.py "${@:6}" "data/$1/$2" "$4" "exp/std/$1/states/$5" "${inputs[-1]}"
+  later local/std/index.py "${@:6}" "data/$1/$2" "$4" "exp/std/$1/states/$5" "exp/std/$1/$2/index/$3"
 }
 
-# table_inputs LANG: adds to `inputs` what only the paper's tables search. Nothing in them is tuned, so dev needs none.
-table_inputs() {
-  local home=exp/std/$1 name source units nbest=$outside_recogniser/$1.nbest.txt
+# published_indexes LANG SET: prints the names of those that the published systems search.
+published_indexes() {
+  echo word syllable
+  if [ "$2" = test ] && has_term_tables; then
+    echo demiphone sps gmm_word outside_word{,_demiphone} gmm_syllable outside_syllable{,_demiphone,_sps}
+  fi
+}
+
+# index_for_tables LANG: later. What only the paper's tables search. Nothing in them is tuned, so dev needs none.
+index_for_tables() {
+  local home=exp/std/$1 name source units
   gmm_recognisers "$1"
   for name in demiphone sps; do
     later local/std/states.py "$home/gmm/$name/model" "$home/states/$name"
@@ -65,8 +71,8 @@ table_inputs() {
   done
   for name in word syllable; do
     index_transcripts "$1" test "gmm_$name" "$home/gmm/$name/test" triphone
-    source=$outside_transcripts/$1.$name.txt
-    if [ -z "$outside_transcripts" ] || [ ! -e "$source" ]; then
+    source=$(given "$1" "${name}_transcripts")
+    if [ -z "$source" ]; then
       echo "  no outside $name transcripts are given for $1, so our GMM system's stand in for them"
       source=$home/gmm/$name/test
     fi
@@ -76,62 +82,59 @@ table_inputs() {
         --lexicon "data/$1/dict_$(richest_text "$1")"
     done
   done
-  inputs+=(--tables true)
-  if [ -z "$outside_recogniser" ] || [ ! -s "data/$1/queries/utt2spk" ]; then return; fi
-  if recogniser_is_a_model; then
-    nbest=$home/whisper/nbest.txt
-    local/std/whisper.py --lang "$1" --model "$outside_recogniser" \
-      "data/$1/queries" "data/$1/queries/test.tsv" "${nbest%/*}"
-  elif [ ! -e "$nbest" ]; then
-    echo "  there is no $nbest, so the outside recogniser's rows are not run for $1"
-    return
+  if recogniser_is_a_model && has_spoken_queries "$1"; then
+    local/std/whisper.py --lang "$1" --model "$outside_recogniser" "data/$1/queries"{,/test.tsv} "$home/whisper"
   fi
-  inputs+=(--nbest "$nbest")
 }
 
-# detect_terms LANG
-detect_terms() {
-  local lang=$1 home=exp/std/$1 detector=exp/kws/$1/models/best kind model text set graphs clips='' inputs shared
-  local tables_flag=search-tables
-  if [ -n "${term_tables-}" ]; then tables_flag=term-tables; fi
-  kind=$(search_kind "$lang") text=$(richest_text "$lang")
-  model=$(model_of "$kind" "$lang")
-  read -ra graphs <<<"$(best_graphs "$lang")"
-  term_queries "$lang"
-  if [ -s "data/$lang/queries/utt2spk" ]; then
-    hear_queries "$lang" "$model"
-    clips=$home/clips
-  fi
-  later local/std/states.py exp/gmm/tri2 "$home/states/triphone"
+# outside_nbest LANG: prints the outside recogniser's candidates for the spoken queries, if there are any.
+outside_nbest() {
+  has_spoken_queries "$1" || return 0
+  if recogniser_is_a_model; then echo "exp/std/$1/whisper/nbest.txt"; else given "$1" nbest; fi
+}
+
+# index_for_published LANG: later. The 1-best transcripts of the filter-bank system, and those of the tables.
+index_for_published() {
+  local kind text set
+  kind=$(chosen_kind "$1" fbank) text=$(richest_text "$1")
   for set in dev test; do
-    later local/kws/frames.py --cmd "$decode_cmd" --nj "$nj" --speaker-vectors "$(vectors_of "$lang/$set")" \
-      --output output-xent "data/$lang/$set" "exp/chain/$model" "$home/$set/posteriors"
-    shared=(--frames "exp/kws/$lang/$set/frames" --posteriors "$home/$set/posteriors" --clips "$clips") inputs=()
-    index_transcripts "$lang" $set word "exp/decode/$lang/$set/$kind/$text" triphone \
-      --weights "exp/score/$lang/${kind}_$text/weights"
-    index_transcripts "$lang" $set syllable "exp/decode/$lang/$set/search/syllable" triphone
-    if [ $set = dev ]; then
-      later local/std/tune.py "${shared[@]}" --states "$home/states/triphone" --lexicon "data/$lang/dict_$text" \
-        --lm "data/$lang/lm_$text" "data/$lang"/{queries,dev} "$detector" "${graphs[@]/#/exp/kws/$lang/dev/index/}" \
-        "$home/models/best"
-    else
-      inputs+=(--dev "$home/dev/results")
-      if ! $is_pretrained && { $tables || ${term_tables:-$search_tables}; }; then
-        table_inputs "$lang"
-      elif ! $is_pretrained && [ -n "$outside_transcripts$outside_recogniser" ]; then
-        echo "  outside transcripts and recognisers serve only the paper's tables: add --$tables_flag true"
-      fi
-    fi
-    later local/std/search.py --lang "$lang" --listed "$listed_hits" "${shared[@]}" "${inputs[@]}" \
-      "data/$lang/queries/$set.tsv" "data/$lang/$set" "$home/models/best" "$detector" \
-      "${graphs[@]/#/exp/kws/$lang/$set/index/}" "$home/$set/results"
-    if $is_pretrained && [ -n "$clips" ]; then
-      inputs=()
-      if [ $set = test ]; then inputs=(--dev "$home/dev/encoder_dtw"); fi
-      later local/std/match_features.py --lang "$lang" --system pretrained_dtw --listed "$listed_hits" "${inputs[@]}" \
-        "data/$lang/queries/$set.tsv" "data/$lang/queries/encoded" "data/$lang/$set" "data/$lang/$set/encoded" \
-        "$home/$set/posteriors" "$home/$set/encoder_dtw"
-    fi
+    index_transcripts "$1" $set word "$(lattices_of "$1" $set "$kind" "$text")" triphone \
+      --weights "exp/score/$1/${kind}_$text/weights"
+    index_transcripts "$1" $set syllable "exp/decode/$1/$set/search/syllable" triphone
   done
-  run_waiting
+  if has_term_tables; then index_for_tables "$1"; elif [ -n "$outside_transcripts$outside_recogniser" ]; then
+    echo "  outside transcripts and recognisers serve only the paper's tables: add" \
+      "--$([ -n "${term_tables-}" ] && echo term || echo search)-tables true"
+  fi
+}
+
+# detect_terms LANG FRONT_END: later.
+detect_terms() {
+  local lang=$1 home detector model text set name clips='' indexes stores options
+  home=$(std_folder "$lang" "$2") detector=exp/kws/$lang/models/$(named "$2" best)
+  model=$(search_model "$lang" "$2") text=$(richest_text "$lang")
+  if has_spoken_queries "$lang"; then
+    clips=$home/clips
+    later local/std/listen.py --speaker-vectors "$(vectors_of "$lang/queries")" --beam "$search_beam" \
+      --max-active "$search_max_active" "data/$lang/queries" "exp/chain/$model" \
+      "exp/graph/tree/$lang"/{"$text",syllable} "$clips"
+  fi
+  for set in dev test; do
+    later local/kws/frames.py "${decode_jobs[@]}" --outputs "exp/outputs/$model/$set" --output output-xent \
+      "data/$lang/$set" "exp/chain/$model" "$home/$set/posteriors"
+    # shellcheck disable=SC2046
+    mapfile -t indexes < <(index_folders "$lang" "$2" $set $(best_graphs "$lang"))
+    stores=(--frames "$(frames_folder "$lang" "$2" $set)" --posteriors "$home/$set/posteriors" --clips "$clips")
+    options=(--lang "$lang" --system "$(named "$2" best)" --listed "$listed_hits")
+    if [ $set = test ]; then options+=(--dev "$home/dev/results"); else
+      later local/std/tune.py "${stores[@]}" --states "exp/std/$lang/states/triphone" --lexicon "data/$lang/dict_$text" \
+        --lm "data/$lang/lm_$text" "data/$lang"/{queries,dev} "$detector" "${indexes[@]}" "$home/models/best"
+    fi
+    if [ "$2" = fbank ]; then
+      for name in $(published_indexes "$lang" $set); do options+=(--transcripts "$home/$set/index/$name"); done
+      if [ $set = test ] && has_term_tables; then options+=(--tables true --nbest "$(outside_nbest "$lang")"); fi
+    fi
+    later local/std/search.py "${options[@]}" "${stores[@]}" "data/$lang/queries/$set.tsv" "data/$lang/$set" \
+      "$home/models/best" "$detector" "${indexes[@]}" "$home/$set/results"
+  done
 }

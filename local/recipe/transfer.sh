@@ -1,8 +1,8 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 # Settings that come from the data, and from a trained model that the training starts from.
 
-transfer_options=()
-source_extractor=
+# The folder of that model, once start_from has fetched it.
+source_model=
 
 # if_given SETTING: prints its value, if it was a flag.
 if_given() {
@@ -25,16 +25,14 @@ adopt_settings() {
 start_from() {
   local/new_language/source_model.py --network "$(if_given network)" "$1" exp/source
   adopt_settings exp/source/settings
-  transfer_options=(--init exp/source)
-  if [ "$vectors" != none ]; then source_extractor=exp/source/extractor; fi
+  source_model=exp/source
 }
 
 # size_settings LANG
 size_settings() {
   local options=(--network "$(if_given network)")
-  if [ ${#transfer_options[@]} -gt 0 ]; then options=(--network "$network" --transfer true); fi
+  if [ -n "$source_model" ]; then options=(--network "$network" --transfer true); fi
   local/new_language/size.py --lang "$1" --engine "$engine" --use-gpu "$use_gpu" "${options[@]}" \
     "data/$1/train" "data/$1/dev" "data/$1/size"
   adopt_settings "data/$1/size/settings"
-  if [ ${#transfer_options[@]} -gt 0 ]; then transfer_options+=(--learning-rate "$transfer_rate"); fi
 }

@@ -19,6 +19,7 @@ from utils.workdir.record import (
     stages_with_other_settings,
 )
 
+HEADLINE_SYSTEMS = ("best", "best_closed", "pretrained", "pretrained_closed")
 HEADLINE_METRICS = ("wer", "atwv", "map")
 
 
@@ -40,9 +41,9 @@ def gather(files: Iterable[Path]) -> list[Result]:
 
 
 def headline(rows: Sequence[Result]) -> list[str]:
-    shown = [r for r in rows if r.system.startswith("best") and r.set == "test" and r.metric in HEADLINE_METRICS]
+    shown = [r for r in rows if r.system in HEADLINE_SYSTEMS and r.set == "test" and r.metric in HEADLINE_METRICS]
     return [
-        f"  {r.system:<12}{r.language:<5}{r.metric.upper():<5}{r.subset:<7}{r.value:8.2f}"
+        f"  {r.system:<18}{r.language:<5}{r.metric.upper():<5}{r.subset:<7}{r.value:8.2f}"
         for r in shown
         if "-" not in r.system and "_" not in r.subset
     ]

@@ -5,19 +5,19 @@ Each job or batch of audio writes a part with a `FrameWriter`, and `finish_frame
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from local.search.index.store import Index, Shard
 from local.search.index.transitions import speech_phones
 from steps.acoustics.settings import FRAME_SECONDS
+from steps.chain.network import OutputName
 from steps.gmm.parameters import read_pdf_table
 from steps.lang.symbols import SILENCE_PHONE, read_phones
 from utils.arrays import Array, Floats, StoredArrays, save_arrays
+from utils.cli import run_command
 from utils.files import require_space, write_lines
-
-Branch = Literal["output", "output-xent"]
+lazy from steps.chain.outputs import stored_outputs
 
 KEPT_PDFS = {"output": 64, "output-xent": 16}
 # A pdf's deficit is how far it is behind the frame's best, in these steps.
@@ -27,7 +27,7 @@ DEFICIT_STEPS_PER_NAT = 8
 class FrameWriter:
     """Holds three bytes for each kept pdf until `save`: 23 MB for an hour of LF-MMI outputs."""
 
-    def __init__(self, branch: Branch, keep: int | None = None) -> None:
+    def __init__(self, branch: OutputName, keep: int | None = None) -> None:
         self.keep = keep or KEPT_PDFS[branch]
         self._frames: dict[str, tuple[Array, Array]] = {}
 
@@ -49,7 +49,7 @@ class FrameWriter:
         save_arrays(part, {"best_pdfs": best_pdfs, "deficits": deficits})
 
 
-def finish_frame_store(data: Path, model: Path, branch: Branch, parts: Sequence[Path], out: Path) -> None:
+def finish_frame_store(data: Path, model: Path, branch: OutputName, parts: Sequence[Path], out: Path) -> None:
     """The store also gets the tree: the pdfs of each phone after each other one or after silence."""
     shard = Shard.start(data, out, FRAME_SECONDS * int((model / "frame_subsampling_factor").read_text()))
     stored = list(map(StoredArrays, parts))
@@ -62,3 +62,15 @@ def finish_frame_store(data: Path, model: Path, branch: Branch, parts: Sequence[
     write_lines(out / "phones.txt", ["<eps>", *phones])
     write_lines(out / "output.txt", [branch])
     Index.create(out, model, ["pdfs.npy", "phones.txt", "output.txt"], shard)
+
+
+def write_part(outputs: Path, model: Path, feats_scp: Path, part: Path, *, branch: OutputName, keep: int) -> None:
+    """One job of local/kws/frames.py."""
+    writer = FrameWriter(branch, keep)
+    for utterance, scores in stored_outputs(outputs, model, feats_scp, branch):
+        writer.add(utterance, scores)
+    writer.save(part)
+
+
+if __name__ == "__main__":
+    run_command(write_part)

@@ -2,17 +2,16 @@
 from pathlib import Path
 
 from steps.acoustics.settings import require_same_features
-from steps.chain.model_folder import require_same_extractor
 from steps.decoding.search import require_same_tree
-from utils.datadir import FeatureData
+from utils.datadir import FeatureData, read_table
 from utils.offload import as_job
-from utils.step import Output, step
+from utils.step import Output, scratch, step
 lazy from local.std.spoken.clips import write_clips
-lazy from local.std.spoken.recognition import hear
-lazy from steps.chain.infer import load_model
+lazy from local.std.spoken.recognition import recognise_clips
+lazy from steps.chain.inputs import read_inputs
 
 
-@step(version=2)
+@step(version=3)
 @as_job(mem="4G")
 def listen(
     data: FeatureData,
@@ -31,9 +30,9 @@ def listen(
     speaker_vectors: the clips' speaker vectors, for a model that was trained with them
     """
     require_same_features(data, model)
-    require_same_extractor(speaker_vectors, model)
     require_same_tree(graphs, model)
-    write_clips(out, hear(load_model(model), data / "feats.scp", speaker_vectors, graphs, beam, max_active))
+    inputs = read_inputs(model, read_table(data / "feats.scp"), speaker_vectors)
+    write_clips(out, recognise_clips(model, inputs, graphs, beam, max_active, scratch()))
 
 
 if __name__ == "__main__":

@@ -44,6 +44,7 @@ def search(
     tables: bool = False,
     dev: Annotated[Path, Reads("thresholds.json")] | None = None,
     listed: int = 50,
+    system: str = "best",
 ) -> str:
     """Rank a set's utterances for every query, with `best` and each published system that has its inputs; and score.
 
@@ -59,6 +60,7 @@ def search(
     tables: also run the rows of the paper's tables
     dev: this step's output for dev, whose thresholds decide YES or NO in the run files
     listed: how many utterances a query lists in the hit tables and run files
+    system: the name of `best` in results.tsv and in OUT
     """
     if not 0 < listed <= SCORED_DEPTH:
         raise UserError(f"--listed takes a number from 1 to {SCORED_DEPTH}")
@@ -71,10 +73,8 @@ def search(
     for folder, index in zip(transcripts, by_name.values(), strict=True):
         if len(index.states.offsets) != len(finder.collection) + 1 or index.model.phones != finder.states.phones:
             raise UserError(f"{folder} is of other audio or other phones than {posteriors}")
-    systems = [system for system in SYSTEMS + TABLE_SYSTEMS * tables if by_name.keys() >= set(system.indexes)]
-    outcomes = {
-        system.name: Outcome(system, relevance, listed) for system in [*systems, System("best", [], priority=1)]
-    }
+    systems = [each for each in SYSTEMS + TABLE_SYSTEMS * tables if by_name.keys() >= set(each.indexes)]
+    outcomes = {each.name: Outcome(each, relevance, listed) for each in [*systems, System(system, [], priority=1)]}
     candidates, numbers, lost = read_nbest(nbest, asked) if nbest else None, finder.states.numbers, []
 
     def phones_of(text: str) -> tuple[int, ...]:
@@ -94,7 +94,7 @@ def search(
             versions, probabilities = {TYPED: phones_of(query.text)}, finder.ranker.text.probabilities
             lost += [query.text] * (not versions[TYPED])
         relevant = relevance.relevant(query)
-        outcomes["best"].add(query, best, relevant, probabilities)
+        outcomes[system].add(query, best, relevant, probabilities)
         for name, found in run_systems(systems, versions, by_name, finder.posteriors).items():
             outcomes[name].add(query, found, relevant)
     if lost:

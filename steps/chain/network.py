@@ -4,7 +4,7 @@ import math
 import typing
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from utils.errors import UserError
 from utils.files import ROOT, read_toml
@@ -22,6 +22,7 @@ SPEAKER_CHANNELS = 5
 SPEAKER_HEIGHT = 40
 SPEAKER_RMS = 0.025
 # Output nodes, and the branches of the head that feed them.
+OutputName = Literal["output", "output-xent"]
 BRANCHES = {"output": "prefinal-chain", "output-xent": "prefinal-xent"}
 
 

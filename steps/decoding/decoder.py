@@ -2,9 +2,13 @@
 
 import re
 import struct
-from collections.abc import Iterable
+import subprocess
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 
@@ -12,8 +16,9 @@ from steps.decoding import viterbi
 from steps.decoding.lattices import Decode
 from steps.decoding.search import Beams, store_chain_lattices
 from steps.decoding.viterbi import FINAL, FULL, INPUT, NO_FRAME, OUTPUT, WEIGHT, Floats, Ints, Numbers
+from utils.environment import program_environment
 from utils.errors import UserError
-from utils.jobs import output_of, q
+from utils.jobs import first_cause, output_of, q
 
 FST_MAGIC = b"\xd6\xfd\xb2\x7e"
 # After the type names: version 2 (not aligned), no symbol tables, the properties, then start, states and arcs.
@@ -83,14 +88,6 @@ class Decoder:
             self.numbers[:] = 0
         return found and key.encode() + b" " + found
 
-    def store(self, graph: Graph, outputs: Iterable[tuple[str, Floats]], decode: Decode) -> None:
-        """Write a decode of one job, without Kaldi's log on the terminal."""
-        decode.save()
-        with (raw := decode.folder / "raw").open("wb") as stream:
-            stream.writelines(self.lattice(graph, key, matrix) for key, matrix in outputs)
-        output_of(f"JOB=1; cat {q(raw)} | {store_chain_lattices(decode, self.beams)}")
-        raw.unlink()
-
     def _search(self, graph: Graph, outputs: Floats) -> bytes | None:
         """None if there was no room."""
         firsts, cutoffs = np.empty(len(outputs) + 2, np.int64), np.empty(len(outputs) + 1, np.float32)
@@ -131,6 +128,27 @@ def _serialise(graph: Graph, links: Ints, start: int, final_costs: Floats, outpu
     arcs.view(np.float32)[emits, 3] = -outputs[frame[emits], graph.pdfs[arcs[emits, 0]]]
     body = np.insert(arcs.ravel(), np.repeat(5 * (np.cumsum(counts) - counts), 4), states.ravel())
     return _LATTICE_HEADER + struct.pack("<qqq", start - 1, state_count, len(arcs)) + body.tobytes()
+
+
+def write_lattices(
+    outputs: Iterable[tuple[str, Floats]], graphs: Mapping[Decode, Graph], beams: Beams, job: int = 1
+) -> list[str]:
+    """Search each utterance's outputs in every graph, and write lat.JOB.gz. Returns those that lack a lattice."""
+    decoder, failed = Decoder(beams), []
+    with TemporaryFile("w+", errors="replace") as log:
+        with suppress(BrokenPipeError), ExitStack() as running:
+            scripts = (f"JOB={job}; {store_chain_lattices(decode, beams)}" for decode in graphs)
+            start = partial(subprocess.Popen, stdin=subprocess.PIPE, stderr=log, env=program_environment())
+            stores = [running.enter_context(start(["bash", "-o", "pipefail", "-c", script])) for script in scripts]
+            for key, matrix in outputs:
+                for graph, store in zip(graphs.values(), stores, strict=True):
+                    assert store.stdin
+                    if not store.stdin.write(decoder.lattice(graph, key, matrix)):
+                        failed.append(key)
+        if any(store.returncode for store in stores):
+            log.seek(0)
+            raise UserError(f"the lattices could not be determinised and stored: {first_cause(log.read())}")
+    return failed
 
 
 def load_kernels() -> None:

@@ -63,7 +63,6 @@ def store_chain_lattices(decode: Decode, beams: Beams) -> str:
       lattice-scale --acoustic-scale={CHAIN_ACOUSTIC_FACTOR} ark:- ark:- | {decode.write()}"""
 
 
-def chain_search(speaker_vectors: Path | None, split: Split, decodes: Sequence[Decode], beams: Beams) -> str:
-    options = f"{beams} --speaker-vectors {q(speaker_vectors or '')}"
+def chain_search(outputs: Path, split: Split, decodes: Sequence[Decode], beams: Beams) -> str:
     folders = " ".join(q(decode.folder) for decode in decodes)
-    return f"python -m steps.decoding.chain_job {options} {split / 'feats.scp'} $JOB {folders}"
+    return f"python -m steps.decoding.chain_job {beams} {q(outputs)} {split / 'feats.scp'} $JOB {folders}"

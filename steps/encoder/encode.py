@@ -3,11 +3,11 @@ from pathlib import Path
 from typing import Annotated
 
 from steps.acoustics.settings import FRAME_SECONDS, FeatureSettings
-from steps.encoder.folder import ENCODED, ORIGIN_FILE, EncoderInfo, origin_of
+from steps.encoder.folder import ENCODED, EncoderInfo, note_encoder
 from steps.split import write_originals
 from utils.datadir import FeatureData, merge_tables, read_durations
 from utils.errors import UserError
-from utils.files import require_space, write_lines
+from utils.files import require_space
 from utils.jobs import Jobs, q
 from utils.step import LOCAL, UNSTAMPED, Cmd, JobCount, Output, final_path, scratch, step
 
@@ -40,8 +40,7 @@ def encode(
     arguments += f" {q(out)}/feats.$JOB.ark"
     Jobs(cmd, out).run("encode", f"python -m steps.encoder.encode_job {arguments}", nj, gpus=int(use_gpu), mem="8G")
     merge_tables((scratch() / f"{job}.scp" for job in range(1, nj + 1)), out / "feats.scp")
-    info.save(out)
-    write_lines(out / ORIGIN_FILE, [origin_of(data)])
+    note_encoder(out, info, data)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,21 @@
 """From audio to what a network reads: an encoder's projected states, at the filter banks' frame rate."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+import kaldi_native_io
 import numpy as np
 import torch
 
+from steps.chain.matrices import read_matrix
 from steps.encoder.folder import PROJECTION_FILE, EncoderInfo
 from steps.encoder.hidden import HiddenStates
 from utils.arrays import Floats
 from utils.audio import Samples
+from utils.data.perturbation import Perturbation
+from utils.datadir import read_table
+
+type Copies = Mapping[str, Mapping[str, Perturbation]]
 
 
 class Encoder:
@@ -23,6 +29,17 @@ class Encoder:
         """Takes each utterance's audio at 16 kHz, and yields its projected states, in any order."""
         for key, states in self.hidden(utterances):
             yield key, torch.addmm(self.offset, states.float(), self.matrix).cpu().numpy()
+
+    def write(
+        self, audio: Iterable[tuple[str, Samples]], data: Path, archive: Path, table: Path, copies: Copies | None = None
+    ) -> None:
+        """Encode utterances of a data directory. An original's states are stretched for each of its `copies`."""
+        filter_banks = read_table(data / "feats.scp")
+        with kaldi_native_io.CompressedMatrixWriter(f"ark,scp:{archive},{table}") as writer:
+            for key, states in self(audio):
+                for copy, how in (copies[key] if copies else {key: Perturbation(key)}).items():
+                    features = self.features(states, read_matrix(filter_banks[copy]), how.speed)
+                    writer.write(copy, features, kaldi_native_io.CompressionMethod.kAutomaticMethod)
 
     def features(self, states: Floats, filter_banks: Floats, speed: float) -> Floats:
         """`speed` is that of the filter banks' audio, against that which was encoded."""

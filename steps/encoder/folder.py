@@ -11,7 +11,7 @@ from typing import Annotated
 
 from utils.datadir import FEATURES_MAKER, read_table
 from utils.errors import UserError
-from utils.files import read_versioned, write_versioned
+from utils.files import read_versioned, write_lines, write_versioned
 from utils.stamps import Reads, fingerprint_file
 
 ENCODER_FORMAT = 1
@@ -49,6 +49,12 @@ class EncoderInfo:
 def origin_of(data: Path) -> str:
     """Changes whenever the filter banks of `data` are made again."""
     return " ".join(fingerprint_file(data / name) for name in FEATURES_MAKER)
+
+
+def note_encoder(encoded: Path, info: EncoderInfo, data: Path) -> None:
+    """Say what made these features, and of which filter banks."""
+    info.save(encoded)
+    write_lines(encoded / ORIGIN_FILE, [origin_of(data)])
 
 
 def network_inputs(filter_banks: Mapping[str, str], model: Path) -> dict[str, str]:

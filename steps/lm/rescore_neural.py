@@ -5,12 +5,34 @@ from dataclasses import replace
 from pathlib import Path
 
 from steps.decoding.lattices import Decode, Weights
+from steps.decoding.recogniser import NeuralMixture, NeuralRescoring, extend_recogniser
 from steps.lm.neural.description import Description
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.jobs import Jobs, q
 from utils.step import LOCAL, Cmd, Output, step
 from utils.words import NON_WORDS, as_token
+
+
+def rescore_with_neural_lm(
+    source: Decode, neural_lm: Path, mixture: NeuralMixture, use_gpu: bool, jobs: Jobs
+) -> Decode:
+    result = replace(source, folder=jobs.out)
+    result.save()
+    weight = Description.load(neural_lm).weight if mixture.weight is None else mixture.weight
+    options = f"--weight {weight} --context-weight {mixture.context_weight} "
+    options += f"--histories {mixture.histories} --device {'cuda' if use_gpu else 'cpu'}"
+    prune = f"lattice-prune --inv-acoustic-scale={Weights().lm_weight} --beam={mixture.beam} ark:- ark,t:-"
+    jobs.run(
+        "rescore",
+        f"""{source.read()} | {prune} |
+          python -m steps.lm.neural.rescoring {options} {q(neural_lm)} {q(source.folder)} |
+          lattice-copy ark:- ark:- | {result.write()}""",
+        source.nj,
+        gpus=int(use_gpu),
+        mem="4G",
+    )
+    return result
 
 
 @step()
@@ -20,9 +42,9 @@ def rescore_neural(
     out: Output,
     *,
     weight: float | None = None,
-    context_weight: float = 0.6,
-    beam: float = 6.0,
-    histories: int = 3,
+    context_weight: float = NeuralMixture.context_weight,
+    beam: float = NeuralMixture.beam,
+    histories: int = NeuralMixture.histories,
     use_gpu: bool = False,
     cmd: Cmd = LOCAL,
 ) -> None:
@@ -45,19 +67,9 @@ def rescore_neural(
     known = {*words, *map(as_token, words), *NON_WORDS, "#0", "<s>", "</s>"}
     if stranger := next((token for token in source.tokens().values() if token not in known), None):
         raise UserError(f"{lattices} was not decoded with {description.lm}, which lacks the word {stranger}")
-    result = replace(source, folder=out)
-    result.save()
-    options = f"--weight {weight} --context-weight {context_weight} "
-    options += f"--histories {histories} --device {'cuda' if use_gpu else 'cpu'}"
-    Jobs(cmd, out).run(
-        "rescore",
-        f"""{source.read()} | lattice-prune --inv-acoustic-scale={Weights().lm_weight} --beam={beam} ark:- ark,t:- |
-          python -m steps.lm.neural.rescoring {options} {q(neural_lm)} {q(lattices)} |
-          lattice-copy ark:- ark:- | {result.write()}""",
-        source.nj,
-        gpus=int(use_gpu),
-        mem="4G",
-    )
+    mixture = NeuralMixture(weight, context_weight, beam, histories)
+    rescore_with_neural_lm(source, neural_lm, mixture, use_gpu, Jobs(cmd, out))
+    extend_recogniser(out, [lattices], lambda first_pass: NeuralRescoring(first_pass, neural_lm, mixture))
 
 
 if __name__ == "__main__":

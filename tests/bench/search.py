@@ -7,8 +7,7 @@ import os
 
 import kaldi_native_io
 
-from steps.decoding.chain_job import write_lattices
-from steps.decoding.decoder import load_kernels
+from steps.decoding.decoder import Graph, load_kernels, write_lattices
 from steps.decoding.lattices import CHAIN_ACOUSTIC_FACTOR, Decode
 from steps.decoding.search import Beams
 from tests.bench.comparison import Comparison
@@ -41,7 +40,7 @@ def search(folder):
     peer_seconds = cpu_seconds(lambda: output_of(script))
     load_kernels()
     with kaldi_native_io.SequentialFloatMatrixReader(f"ark:{folder}/outputs") as reader:
-        our_seconds = cpu_seconds(lambda: write_lattices(reader, [ours], BEAMS, 1))
+        our_seconds = cpu_seconds(lambda: write_lattices(reader, {ours: Graph.load(ours.graph, ours.model)}, BEAMS))
     best = f"lattice-best-path --acoustic-scale={1 / CHAIN_ACOUSTIC_FACTOR} ark:- ark,t:-"
     paths = [set(output_of(f"{decode.read_all()} | {best}").splitlines()) for decode in (ours, kaldis)]
     minutes = sum(map(len, recordings.outputs.values())) * SHIFT / 60

@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable
 
+from utils.environment import program_environment
 from utils.errors import UserError
 from utils.launch.gpus import Claim, claim_gpus, gpu_variables, release, visible_gpus
 from utils.launch.logs import JobError
@@ -38,7 +39,7 @@ class _Task:
                 stdin=subprocess.PIPE,
                 stdout=stream,
                 stderr=stream,
-                env=os.environ | thread_variables(request.threads) | gpu_variables(gpus),
+                env=program_environment() | thread_variables(request.threads) | gpu_variables(gpus),
                 close_fds=False,
                 process_group=0,
             )

@@ -26,6 +26,7 @@ from utils.workdir.record import (
     stages_with_changed_inputs,
     stages_with_other_settings,
 )
+from utils.workdir.released_encoder import move_encoder_system
 from utils.workdir.settings import DEFAULT, FOR_ONE_RUN, Setting, declared, flag, is_same, parse_flags
 lazy from utils.workdir.released import migrate, record_from_stamps
 
@@ -109,6 +110,7 @@ def enter(recipe: Path, settings: Settings, flags: Values, values: Values) -> No
     """Prints the stage after which the settings are remembered for good."""
     if not (earlier := Record.load(REMEMBERED)) and (earlier := record_from_stamps(Path(), recipe.name, settings)):
         migrate(earlier)
+    move_encoder_system()
     record = merged(Path.cwd(), recipe.name, settings, flags, earlier)
     record.values = {name: values[name] for name in record.defaults}
     stage, stop_stage = int(values["stage"]), int(values["stop_stage"])

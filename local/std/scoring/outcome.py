@@ -91,7 +91,7 @@ class Outcome:
             # A system that was not run on dev decides as the nearest one that was.
             alike = (name, "paper" if self.system.rescore else "state_level")
             known = (thresholds[key] for k in (kind, "text") for each in alike if (key := f"{each} {k}") in thresholds)
-            threshold = THRESHOLD if name == "best" else next(known, np.inf)
+            threshold = THRESHOLD if not self.system.indexes else next(known, np.inf)
             listing = ((key, terms(rows, scores)) for key, (rows, _, scores) in own.items())
             write_run_file(folder / f"{kind}.xml", name, self.system.priority, kind == "spoken", listing, threshold)
 

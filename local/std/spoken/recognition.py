@@ -1,24 +1,22 @@
 """Runs the network and the recognisers on spoken queries."""
 
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from local.std.spoken.clips import Clip
 from local.std.units.transcripts import best_paths
 from steps.acoustics.settings import FRAME_SECONDS
-from steps.chain.infer import AcousticModel
-from steps.chain.matrices import read_matrix
+from steps.chain.inputs import Input
 from steps.chain.network import SUBSAMPLING
-from steps.decoding.decoder import Decoder, Graph
+from steps.chain.outputs import Outputs, run_network
+from steps.decoding.decoder import Graph, write_lattices
 from steps.decoding.lattices import Decode
 from steps.decoding.search import Beams
-from steps.encoder.folder import network_inputs
 from utils.arrays import Floats
-from utils.datadir import read_table
 
 # In the network's frames.
 MIRRORED = 10
@@ -26,35 +24,29 @@ BEST_PATH_BEAM = 0.1
 CLIPS_PER_PASS = 200
 
 
-def hear(
-    network: AcousticModel,
-    feats_scp: Path,
-    speaker_vectors: Path | None,
-    graphs: Sequence[Path],
-    beam: float,
-    max_active: int,
+def recognise_clips(
+    model: Path, inputs: Iterable[Input], graphs: Sequence[Path], beam: float, max_active: int, scratch: Path
 ) -> Iterator[tuple[str, Clip]]:
     """`graphs` are the word system's and then the syllable system's.
 
     A clip's context is unknown. Its mirror image sounds like speech in the same voice, and the network hears far
     better beside that than beside silence or a repeated frame.
     """
-    places = network_inputs(read_table(feats_scp), network.folder)
-    listed = read_table(speaker_vectors / "ivector_online.scp") if speaker_vectors else {}
-    vectors = {key: read_matrix(listed[key]) for key in places if key in listed}
-    loaded = [(graph, Graph.load(graph, network.folder)) for graph in graphs]
-    decoder, keys = Decoder(Beams(beam, BEST_PATH_BEAM, max_active)), iter(places)
-    while mirrored := [(key, _mirrored(read_matrix(places[key]))) for key in islice(keys, CLIPS_PER_PASS)]:
-        both = network.outputs(mirrored, vectors), network.outputs(mirrored, vectors, "output-xent")
-        outputs, log_posteriors = ({key: values[MIRRORED:-MIRRORED] for key, values in each} for each in both)
-        transcripts = []
-        for folder, graph in loaded:
-            with TemporaryDirectory(prefix="polyspot.") as temporary:
-                decode = Decode(Path(temporary), folder, network.folder, FRAME_SECONDS * SUBSAMPLING, 1)
-                decoder.store(graph, outputs.items(), decode)
-                transcripts.append(best_paths(decode))
+    folder, shift = scratch / "clips", FRAME_SECONDS * SUBSAMPLING
+    decodes = {Decode(folder / f"lattices.{n}", g, model, shift, 1): Graph.load(g, model) for n, g in enumerate(graphs)}
+    inputs = iter(inputs)
+    while clips := list(islice(inputs, CLIPS_PER_PASS)):
+        run_network(model, (clip._replace(features=_mirrored(clip.features)) for clip in clips), folder)
+        stored = Outputs(model, [folder])
+        outputs = {clip.key: stored.read(clip.key)[MIRRORED:-MIRRORED] for clip in clips}
+        for decode in decodes:
+            decode.save()
+        write_lattices(outputs.items(), decodes, Beams(beam, BEST_PATH_BEAM, max_active))
+        transcripts = list(map(best_paths, decodes))
         for key in outputs:
-            yield key, Clip(outputs[key], log_posteriors[key], [each[key] for each in transcripts])
+            log_posteriors = stored.read(key, "output-xent")[MIRRORED:-MIRRORED]
+            yield key, Clip(outputs[key], log_posteriors, [each[key] for each in transcripts])
+        shutil.rmtree(folder)
 
 
 def _mirrored(features: Floats) -> Floats:

@@ -79,6 +79,13 @@ class Model:
 
     def __call__(self, inputs: Inputs, outputs: Sequence[str]) -> list[Tensor]:
         """[rows, pdfs] for each named output; the cross-entropy branch's is before its softmax."""
+        return [
+            self._linear(f"{output}.affine", x).add_(self.parameters[f"{output}.affine.bias"].to(self.dtype))
+            for output, x in zip(outputs, self.activations(inputs, outputs), strict=True)
+        ]
+
+    def activations(self, inputs: Inputs, outputs: Sequence[str]) -> list[Tensor]:
+        """What each named output's last matrix reads."""
         x = self._convolve(self._input(inputs), inputs)
         for number, name in enumerate(self.layers.tdnnfs):
             weight = self._weight(f"{name}.linear")
@@ -130,8 +137,7 @@ class Model:
         name = BRANCHES[output]
         bias = self.parameters[f"{name}.affine.bias"]
         x = self.normalise(f"{name}.batchnorm1", self._linear(f"{name}.affine", x), owners, bias)
-        x = self.normalise(f"{name}.batchnorm2", self._linear(f"{name}.linear", x), owners)
-        return self._linear(f"{output}.affine", x).add_(self.parameters[f"{output}.affine.bias"].to(self.dtype))
+        return self.normalise(f"{name}.batchnorm2", self._linear(f"{name}.linear", x), owners)
 
     def normalise(
         self,

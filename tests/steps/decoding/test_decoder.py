@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from steps.decoding import decoder
-from steps.decoding.chain_job import write_lattices
-from steps.decoding.decoder import Decoder, Graph
+from steps.decoding.decoder import Decoder, Graph, write_lattices
 from steps.decoding.lattices import Decode
 from steps.decoding.search import Beams
 from steps.lang.topology import chain_topology
@@ -120,11 +119,12 @@ def test_graphs_that_share_a_job_get_the_lattices_that_they_would_alone(tmp_path
         decodes[-1].save()
         (tmp_path / "HCLG.fst").rename(tmp_path / name / "HCLG.fst")
     outputs = [(f"u{n}", 3 * dice.standard_normal((frames, PDFS), np.float32)) for n, frames in enumerate([9, 0, 8, 9])]
-    write_lattices(outputs, decodes, beams := Beams(6, 3, 50), 1)
+    graphs = {decode: Graph.load(decode.graph, tmp_path) for decode in decodes}
+    write_lattices(outputs, graphs, beams := Beams(6, 3, 50), 1)
     for decode in decodes:
         alone = ""
         for utterance in outputs[:1] + outputs[2:]:
-            write_lattices([utterance], [decode], beams, 2)
+            write_lattices([utterance], {decode: graphs[decode]}, beams, 2)
             alone += output_of(f"JOB=2; {decode.read()} | lattice-copy ark:- ark,t:-")
         assert output_of(f"JOB=1; {decode.read()} | lattice-copy ark:- ark,t:-") == alone != ""
 
