@@ -17,6 +17,7 @@ def features(
     data: Annotated[AudioData, OUTPUT],
     *,
     config: Path = ROOT / "conf/features/wide.toml",
+    like: Path | None = None,
     nj: JobCount = None,
     cmd: Cmd = LOCAL,
 ) -> None:
@@ -25,6 +26,7 @@ def features(
     The GMMs take their cepstra from these, so one set of features serves every model.
 
     config: a file like those in conf/features
+    like: the output of steps/measure_sound.py; quieter audio is raised to its level, and a missing band is filled in
     """
     settings = FeatureSettings.from_toml(config)
     if not (data / "utt2dur").exists():
@@ -38,7 +40,8 @@ def features(
     (out / "feats").mkdir(exist_ok=True)
 
     nj = write_originals(data, scratch(), nj)
-    Jobs(cmd, data).run("fbank", f"python -m steps.acoustics.extract {q(data)} {q(scratch())}/$JOB $JOB {q(out)}", nj)
+    arguments = f"{q(data)} {q(scratch())}/$JOB $JOB {q(out)}" + (f" --like {q(like)}" if like else "")
+    Jobs(cmd, data).run("fbank", f"python -m steps.acoustics.extract {arguments}", nj)
     for name in ("feats.scp", "vad.scp", "utt2num_frames", "utt2speech_frames"):
         merge_tables((scratch() / f"{job}.{name}" for job in range(1, nj + 1)), out / name)
     merge_speaker_stats([scratch() / f"{job}.cmvn" for job in range(1, nj + 1)], out)

@@ -77,6 +77,8 @@ def _probe(sources: list[Path | str | None]) -> Probed:
         for source, found in zip(sources, pool.imap(_probe_one, sources, size), strict=True):
             probed[source] = found
             progress.update(len(probed))
+        pool.close()
+        pool.join()
     return probed
 
 

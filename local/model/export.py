@@ -12,13 +12,12 @@ from local.model.folder import ModelFolder
 from local.model.system import SEARCH_FILE, SEARCH_FORMAT, CalibratedLid, FrontEnd, Language, Search, System
 from steps.decoding.recogniser import Tuned, read_recogniser
 from steps.lm.neural.description import OWN_NGRAM, Description
-from utils.datadir import AudioData
 from utils.description import read_description
 from utils.errors import UserError
 from utils.stamps import files_under
 from utils.step import Output, step
 from utils.words import pair_with_languages
-lazy from local.model.levels import low_peak
+lazy from steps.acoustics.training_sound import TrainingSound
 lazy from steps.decoding.decoder import load_kernels
 
 # These speak of the training, and name the user's utterances.
@@ -81,7 +80,7 @@ def export(
     network: Path,
     extractor: Path | None = None,
     encoder: Path | None = None,
-    training: AudioData,
+    sound: Path,
     gmm: Path,
     phones: Path,
 ) -> str:
@@ -96,7 +95,7 @@ def export(
     network: the multilingual network
     extractor: what makes the networks' speaker vectors
     encoder: what makes their features, from steps/encoder/fit.py
-    training: the data that they were trained on, whose level quieter audio is raised to
+    sound: what their training audio is like, from steps/measure_sound.py
     gmm: the model that aligns
     """
     if (first_pass is None) != (calibration is None):
@@ -112,7 +111,8 @@ def export(
     if first_pass and calibration and len(languages) > 1:
         lid = CalibratedLid(read_recogniser(first_pass, Tuned), first_pass, calibration)
     layout = Layout()
-    system = layout.move(System(FrontEnd(low_peak(training), extractor, encoder), network, gmm, phones, lid, languages))
+    front_end = FrontEnd(TrainingSound.load(sound).low_peak, extractor, encoder, sound=sound)
+    system = layout.move(System(front_end, network, gmm, phones, lid, languages))
     digest, sizes = hashlib.sha1(repr(system).encode()), {}
     for place, path in sorted(layout.sources.items()):
         (out / place).parent.mkdir(parents=True, exist_ok=True)

@@ -4,16 +4,14 @@ import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import soundfile
 import soxr
 
-from local.model.levels import recording_gains
+from local.model.filter_banks import write_audio, write_filter_banks
 from local.model.recordings import Recording, SegmentAudio, batches
 from local.model.system import System
-from steps.acoustics.extract import extract
 from steps.acoustics.settings import FeatureSettings
+from steps.acoustics.training_sound import TrainingSound
 from steps.encoder.folder import ENCODED, ENCODER_RATE, EncoderInfo, note_encoder
-from utils.datadir import write_tables
 from utils.step import working_in
 lazy from steps.encoder.features import Encoder
 lazy from steps.speaker.extract import extract_vectors
@@ -36,28 +34,18 @@ def _load_encoder(folder: Path, _identity: str, use_gpu: bool) -> Encoder:
 def write_inputs(system: System, clips: SegmentAudio, data: Path, use_gpu: bool) -> Path | None:
     """Make the clips a data directory with features. Returns the folder of their speaker vectors, if there are any."""
     front_end, rate, vectors = system.front_end, input_rate(system), None
-    files = {segment.key: str(data / f"{segment.key}.wav") for segment in clips}
-    speakers = {segment.key: f"{segment.recording.number:09d}-{segment.channel or 0}" for segment in clips}
-    durations = {segment.key: f"{segment.end - segment.start:.4f}" for segment in clips}
-    write_tables(data, {"wav.scp": files, "utt2spk": speakers, "utt2dur": durations})
-    gains = recording_gains(clips, front_end.low_peak)
-    audio = {segment.key: gains[segment.recording] * samples for segment, samples in clips.items()}
-    for key, samples in audio.items():
-        soundfile.write(files[key], samples, rate, "FLOAT")
-    FeatureSettings.load(system.network).save(data)
-    (data / "feats").mkdir()
-    extract(data, data / "utt2dur", 1, data)
-    for table in list(data.glob("utt2dur.*")):
-        table.rename(data / table.name.removeprefix("utt2dur."))
+    sound = TrainingSound.load(front_end.sound) if front_end.sound else TrainingSound(front_end.low_peak)
+    audio = write_filter_banks(clips, rate, FeatureSettings.load(system.network), sound, data)
     if front_end.extractor:
+        files = write_audio(audio, rate, data)
         with working_in(data, data / "scratch", data / "vectors.log"):
             extract_vectors(front_end.extractor, data, vectors := data / "vectors", nj=1)
+        for path in files:
+            path.unlink()
     if front_end.encoder:
         encoder = _load_encoder(front_end.encoder, EncoderInfo.load(front_end.encoder).identity, use_gpu)
         heard = ((key, soxr.resample(x, rate, ENCODER_RATE) if rate > ENCODER_RATE else x) for key, x in audio.items())
         (out := data / ENCODED).mkdir()
         encoder.write(heard, data, out / "feats.ark", out / "feats.scp")
         note_encoder(out, encoder.info, data)
-    for path in files.values():
-        Path(path).unlink()
     return vectors

@@ -22,6 +22,8 @@ SHORTEST = 33
 # A pause is judged against the peak of this much on each side, and this much stays around anything audible.
 AROUND, MARGIN = 50, 33
 BELOW_PEAK_DB, ABOVE_FLOOR_DB, SILENT_DB = 25.0, 4.0, -85.0
+# What is this far above anything near it that lasts is a click, and no peak of speech.
+CLICK_DB = 24.0
 
 
 def levels_of(samples: Samples, hop: int) -> Doubles:
@@ -64,7 +66,8 @@ def speech_spans(levels: Doubles, is_clip: bool) -> list[Span]:
     if not len(levels):
         return []
     audible_from = max(float(np.quantile(levels, 0.05)) + ABOVE_FLOOR_DB, SILENT_DB)
-    peaks = _nearby_maximum(levels, AROUND)
+    sustained = _nearby_maximum(-_nearby_maximum(-levels, 2), AROUND)
+    peaks = _nearby_maximum(np.where(levels > sustained + CLICK_DB, sustained, levels), AROUND)
     pauses = _runs(levels < np.maximum(peaks - BELOW_PEAK_DB, audible_from))
     stretches = _runs(_nearby_maximum(levels, MARGIN) >= audible_from)
     spans = [span for stretch in stretches for span in _divide(levels, pauses, stretch, is_clip)]

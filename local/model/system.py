@@ -18,7 +18,7 @@ SEARCH_FILE, SEARCH_FORMAT = "search.json", 1
 class FrontEnd:
     """What is made of the audio besides filter banks. Each network reads the parts that it was trained on.
 
-    `low_peak` is the peak of a quiet training utterance, where full scale is 1.
+    `low_peak` is the peak of a quiet training utterance, where full scale is 1. `sound` fills in a narrow band.
     With `whole_clips`, a short file is one utterance, as in a recipe, and is not cut at its pauses.
     """
 
@@ -26,6 +26,7 @@ class FrontEnd:
     extractor: Path | None
     encoder: Path | None
     whole_clips: bool = True
+    sound: Path | None = None
 
 
 @dataclass(frozen=True)

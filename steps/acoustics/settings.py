@@ -1,5 +1,6 @@
 """Feature settings. Data and models each carry theirs, in features.json, and must agree."""
 
+import math
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
@@ -34,6 +35,11 @@ class FeatureSettings:
         if not (folder / "features.json").exists():
             raise UserError(f"{folder} has no features.json: make features with steps/features.py")
         return cls(**read_versioned(folder / "features.json", FEATURES_FORMAT))
+
+    def bins_below(self, hertz: float) -> int:
+        """Those that lie wholly below this frequency."""
+        low, edge, high = (math.log1p(each / 700) for each in (self.low_hz, hertz, self.high_hz))
+        return int((self.bins + 1) * (edge - low) / (high - low)) - 1
 
     def save(self, folder: Path) -> None:
         write_versioned(folder / "features.json", FEATURES_FORMAT, asdict(self))

@@ -82,3 +82,10 @@ def test_memory_does_not_grow_with_the_length():
     tracemalloc.stop()
     assert count == 720
     assert peak < 60 * block.nbytes
+
+
+def test_a_click_does_not_make_a_pause_of_the_quiet_speech_around_it():
+    random = np.random.default_rng(0)
+    samples = (random.normal(0, 1e-3, 8 * 16000) * (1.05 + np.sin(np.arange(8 * 16000) / 600))).astype(np.float32)
+    samples[64000] = 1
+    assert len(list(split_at_pauses([samples], 16000))) == 1

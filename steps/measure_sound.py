@@ -1,0 +1,14 @@
+#!/usr/bin/env python3
+from utils.datadir import FeatureData
+from utils.step import Output, step
+lazy from steps.acoustics.training_sound import TrainingSound
+
+
+@step()
+def measure_sound(data: FeatureData, out: Output) -> None:
+    """Learn the level and the spectra of a training set, for `steps/features.py --like` and the exported model."""
+    TrainingSound.measure(data).save(out)
+
+
+if __name__ == "__main__":
+    measure_sound.main()
