@@ -31,9 +31,10 @@ if stage 1 "Make features"; then
   pool_languages train
   utils/data/perturb.py --speeds "$speeds" --telephone-share "$telephone_share" data/multi/train data/multi/train_sp
   make_features "$band" multi/train_sp
+  measure_sound
   all_languages held_out_features
   for set in dev test; do pool_languages $set; done
-  if [ -d data/multi/blind ]; then make_features "$band" multi/blind; fi
+  if [ -d data/multi/blind ]; then features_like_training multi/blind; fi
 fi
 
 if stage 2 "Make lexicons, and freeze the phones"; then

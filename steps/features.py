@@ -4,12 +4,13 @@ from typing import Annotated
 
 from steps.acoustics.settings import FRAME_SECONDS, FeatureSettings
 from steps.split import write_originals
-from utils.datadir import AudioData, merge_tables, read_durations
+from utils.datadir import LEVEL_FILE, AudioData, merge_tables, read_durations
 from utils.errors import UserError
-from utils.files import ROOT, require_space
+from utils.files import ROOT, require_space, write_lines
 from utils.jobs import Jobs, q
 from utils.step import LOCAL, OUTPUT, Cmd, JobCount, draft_output, scratch, step
 lazy from steps.acoustics.speaker_means import merge_speaker_stats
+lazy from steps.acoustics.training_sound import TrainingSound
 
 
 @step()
@@ -31,12 +32,16 @@ def features(
     settings = FeatureSettings.from_toml(config)
     if not (data / "utt2dur").exists():
         raise UserError(f"{data} has no utt2dur: import it with local/import_corpus.py")
+    if like and not (like / "sound.json").exists():
+        raise UserError(f"--like takes the output of steps/measure_sound.py, not {like}")
     if "," in str(data):
         raise UserError(f"Kaldi can't write archives to a path with a comma: {data}")
     seconds = sum(duration + 1 for duration in read_durations(data).values())
     require_space(data, seconds / FRAME_SECONDS * (settings.bins + 4), "the features")
     out = draft_output()
     settings.save(out)
+    if like:
+        write_lines(out / LEVEL_FILE, [TrainingSound.load(like).low_peak])
     (out / "feats").mkdir(exist_ok=True)
 
     nj = write_originals(data, scratch(), nj)

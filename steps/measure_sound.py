@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
 from utils.datadir import FeatureData
+from utils.offload import as_job
 from utils.step import Output, step
 lazy from steps.acoustics.training_sound import TrainingSound
 
 
 @step()
+@as_job(mem="2G")
 def measure_sound(data: FeatureData, out: Output) -> None:
     """Learn the level and the spectra of a training set, for `steps/features.py --like` and the exported model."""
     TrainingSound.measure(data).save(out)

@@ -14,6 +14,8 @@ from utils.stamps import STAMPS, Reads, fingerprint_files
 
 AUDIO_TABLES = ("wav.scp", "segments", "reco2file_and_channel")
 UTTERANCE_TABLES = ("text", "utt2spk", "utt2dur", "utt2doc", "utt2lang", "utt2perturbation")
+# In data whose quiet recordings are raised, the peak that they are raised to.
+LEVEL_FILE = "low_peak"
 FEATURE_TABLES = ("feats.scp", "vad.scp", "cmvn.scp", "utt2num_frames", "utt2speech_frames")
 # feats.scp can stay the same while its archives change, so features count by who made them, here or elsewhere.
 FEATURES_MAKER = (f"{STAMPS}/features.json", "feats.origin")
@@ -93,6 +95,9 @@ def inherit_features(sources: Sequence[Path], data: Path) -> None:
         raise UserError(f"these directories do not have the same features: {' '.join(map(str, sources))}")
     if shared := settings.pop():
         (data / "features.json").write_text(shared)
+        levels = {path.read_text() if path.exists() else None for path in (s / LEVEL_FILE for s in sources)}
+        if len(levels) == 1 and (level := levels.pop()):
+            (data / LEVEL_FILE).write_text(level)
         write_lines(data / "feats.origin", [fingerprint_files(s / name for s in sources for name in FEATURES_MAKER)])
 
 

@@ -54,15 +54,20 @@ pooled_sets() {
   if [ -d data/multi/blind ]; then echo blind; fi
 }
 
-# make_features BAND DATA
+# make_features BAND DATA [OPTION...]
 make_features() {
   local config=$1
   [ -f "$config" ] || config=$root/conf/features/$1.toml
-  steps/features.py "${train_jobs[@]}" --config "$config" "data/$2"
+  steps/features.py "${train_jobs[@]}" --config "$config" "${@:3}" "data/$2"
 }
+
+measure_sound() { steps/measure_sound.py data/multi/train_sp exp/sound; }
+
+# features_like_training DATA: as the exported model makes them, with quiet audio raised and a missing band filled in.
+features_like_training() { make_features "$band" "$1" --like exp/sound; }
 
 # held_out_features LANG
 held_out_features() {
-  make_features "$band" "$1/dev"
-  make_features "$band" "$1/test"
+  features_like_training "$1/dev"
+  features_like_training "$1/test"
 }

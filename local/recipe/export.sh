@@ -23,7 +23,7 @@ export_model() {
     if $search; then describe_search "$lang" "$1" && parts+=(--search "exp/kws/$lang/models/$(named "$1" search)"); fi
   done
   if [ "$lid" = calibrated ]; then parts+=(--first-pass "$home/dev/pooled" --calibration "$home/model"); fi
-  later steps/measure_sound.py data/multi/train_sp exp/sound
+  measure_sound
   later local/model/export.py --langs "$langs" "${parts[@]}" --network "exp/chain/$(named "$1" multi)" \
     --extractor "$(extractor_folder)" --encoder "$(encoder_of "$1")" --sound exp/sound \
     --gmm exp/gmm/tri3 --phones data/multi/phones "$(deliverable "$1" model)"

@@ -23,7 +23,8 @@ term_queries() {
   later local/std/states.py exp/gmm/tri2 "exp/std/$1/states/triphone"
   run_waiting
   has_spoken_queries "$1" || return 0
-  make_features "$band" "$1/queries"
+  measure_sound
+  features_like_training "$1/queries"
   if [ -n "$encoder" ]; then encode "$1/queries"; fi
   if [ "$vectors" != none ]; then held_out_vectors "$1/queries"; fi
 }

@@ -15,7 +15,7 @@ from utils.arrays import Floats
 from utils.audio import utterance_audio
 from utils.cli import run_command
 from utils.data.perturbation import TELEPHONE_RATE, Perturbation, copies_of
-from utils.datadir import read_optional_table, read_table, write_table
+from utils.datadir import LEVEL_FILE, read_optional_table, read_table, write_table
 lazy from steps.acoustics.training_sound import TrainingSound
 
 SECONDS_TOGETHER = 300
@@ -29,18 +29,26 @@ def perturbed(audio: Floats, rate: int, how: Perturbation) -> Floats:
     return audio * np.float32(how.gain)
 
 
-def audio_of_originals(data: Path, rate: int, originals: list[str]) -> Iterator[tuple[str, Floats]]:
-    """In an order that reads each recording once."""
+def audio_of_originals(
+    data: Path, rate: int, originals: list[str], features: Path | None = None
+) -> Iterator[tuple[str, Floats]]:
+    """In an order that reads each recording once, and at the level of the features, which are by default in `data`."""
     rows = {original: entry.split() for original, entry in read_optional_table(data / "segments").items()}
     if rows:
         originals = sorted(originals, key=lambda original: (rows[original][0], float(rows[original][1])))
-    return utterance_audio(data, rate, originals)
+    audio = utterance_audio(data, rate, originals)
+    if not (level := (features or data) / LEVEL_FILE).exists():
+        return audio
+    sound = TrainingSound(float(level.read_text()))
+    return (each for recording in _by_recording(data, audio, rate) for each in sound.levelled(recording, rate).items())
 
 
-def audio_of_copies(data: Path, rate: int, originals: list[str]) -> Iterator[tuple[str, Floats]]:
+def audio_of_copies(
+    data: Path, rate: int, originals: list[str], features: Path | None = None
+) -> Iterator[tuple[str, Floats]]:
     """Each original is decoded once, however many copies it has."""
     copies = copies_of(data, originals)
-    for original, audio in audio_of_originals(data, rate, originals):
+    for original, audio in audio_of_originals(data, rate, originals, features):
         for copy, how in copies[original].items():
             yield copy, perturbed(audio, rate, how)
 
@@ -89,10 +97,8 @@ def write_features(
 def extract(data: Path, originals: Path, job: int, out: Path, *, like: Path | None = None) -> None:
     """Write the features and speech frames of the listed utterances, and their tables beside the list."""
     settings, sound = FeatureSettings.load(out), TrainingSound.load(like) if like else None
-    audio = audio_of_copies(data, settings.rate, list(read_table(originals)))
-    recordings: Iterable[dict[str, Floats]] = ({utterance: samples} for utterance, samples in audio)
-    if sound:
-        recordings = (sound.levelled(each, settings.rate) for each in _by_recording(data, audio, settings.rate))
+    audio = audio_of_copies(data, settings.rate, list(read_table(originals)), out)
+    recordings = _by_recording(data, audio, settings.rate)
     write_features(recordings, read_table(data / "utt2spk"), settings, sound, f"{out}/feats/{job}.", f"{originals}.")
 
 
