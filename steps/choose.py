@@ -2,7 +2,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from steps.decoding.scoring import Figures
+from steps.wer.figures import Figures
 from utils.files import write_lines
 from utils.step import Output, step
 

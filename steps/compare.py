@@ -2,8 +2,8 @@
 from itertools import pairwise
 from pathlib import Path
 
-from steps.decoding.error_counts import bootstrap_interval, error_rate, read_alignments
-from steps.decoding.scoring import Figures
+from steps.wer.error_counts import bootstrap_interval, error_rate, read_alignments
+from steps.wer.figures import Figures
 from utils.errors import UserError
 from utils.step import Output, step
 

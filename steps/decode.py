@@ -3,10 +3,10 @@ from pathlib import Path
 
 from steps.acoustics.settings import FRAME_SECONDS, require_same_features
 from steps.chain.forward import UseGpu, require_outputs_of, store_outputs
+from steps.data.split import Split, Utterances
+from steps.decoding.beams import Beams, chain_search, gmm_search, require_same_tree
 from steps.decoding.lattices import Decode
 from steps.decoding.recogniser import Decoding, write_recogniser
-from steps.decoding.search import Beams, chain_search, gmm_search, require_same_tree
-from steps.split import Split, Utterances
 from utils.datadir import FeatureData
 from utils.errors import UserError
 from utils.jobs import Jobs

@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Annotated
 
 from steps.acoustics.settings import FRAME_SECONDS, FeatureSettings
-from steps.split import write_originals
+from steps.data.split import write_originals
 from utils.datadir import LEVEL_FILE, AudioData, merge_tables, read_durations
 from utils.errors import UserError
 from utils.files import ROOT, require_space, write_lines

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Annotated
 
-from steps.lang.symbols import require_same_phones
+from steps.lang.formats.symbols import require_same_phones
 from utils.errors import UserError
 from utils.jobs import Jobs, output_of, q
 from utils.stamps import Reads

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 from pathlib import Path
 
-from steps.decoding.scoring import align_texts, write_scores
+from steps.wer.figures import align_texts, write_scores
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.step import LanguageCode, Output, say, step

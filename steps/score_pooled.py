@@ -2,8 +2,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from steps.decoding.error_counts import Aligned
-from steps.decoding.scoring import align_texts, write_scores
+from steps.wer.error_counts import Aligned
+from steps.wer.figures import align_texts, write_scores
 from utils.datadir import read_table
 from utils.stamps import Reads
 from utils.step import Output, step

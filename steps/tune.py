@@ -3,8 +3,8 @@ import functools
 from pathlib import Path
 from typing import Annotated
 
-from steps.decoding.edit_distance import edit_distance
 from steps.decoding.lattices import Decode, Weights
+from steps.wer.edit_distance import edit_distance
 from utils.datadir import read_optional_table, read_table
 from utils.errors import UserError
 from utils.files import write_lines

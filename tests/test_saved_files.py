@@ -12,10 +12,10 @@ from local.search.nist.keywords import read_keywords
 from local.search.nist.reference import Reference
 from local.subwords.words.wordlists import word_on
 from steps.acoustics.settings import FeatureSettings
-from steps.decoding.error_counts import Aligned, read_alignments, write_alignments
 from steps.lexicon.dictionary import read_dictionary
 from steps.lm.sources.cleaning import clean_sentences
 from steps.lm.sources.word_list import read_word_list
+from steps.wer.error_counts import Aligned, read_alignments, write_alignments
 from utils.errors import UserError
 from utils.files import numbered_lines
 from utils.language import load_language, read_language

@@ -5,8 +5,8 @@ from typing import Annotated
 from local.search.inputs import TIME_TABLES
 from steps.acoustics.settings import FRAME_SECONDS
 from steps.chain.forward import UseGpu, require_outputs_of, store_outputs
-from steps.chain.network import OutputName
-from steps.split import Split, Utterances
+from steps.chain.model.cnn_tdnnf import OutputName
+from steps.data.split import Split, Utterances
 from utils.datadir import FEATURES_MAKER, read_durations
 from utils.files import require_space
 from utils.jobs import Jobs, q

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
-from local.lid.evidence import FIRST_PASS_FORMAT, LEAST_SHARE, mean_confidence
+from local.lid.scores.mbr_features import FIRST_PASS_FORMAT, LEAST_SHARE, mean_confidence
 from steps.best_words import mbr_decode
 from steps.decoding.lattices import Decode, Weights
 from steps.decoding.recogniser import Tuned, extend_recogniser

@@ -3,29 +3,31 @@ from collections import Counter
 from pathlib import Path
 from typing import Literal
 
-from local.lid.evidence import Evidence, mean_confidence
+from local.lid.scores.mbr_features import LanguageDecodes, mean_confidence
 from steps.decoding.hypotheses import write_hypotheses
 from utils.datadir import WholeData, read_optional_table, write_table
 from utils.errors import UserError
 from utils.results import record
 from utils.step import Output, step
 from utils.tsv import write_rows
-lazy from local.lid.calibration import Calibration
+lazy from local.lid.scores.calibration import Calibration
 
 Method = Literal["calibrated", "mbr", "oracle"]
 
 
-def language_scores(method: Method, evidence: Evidence, truth: dict[str, str], model: Path | None) -> list[list[float]]:
-    utterances = sorted(evidence.speech_seconds)
+def language_scores(
+    method: Method, decodes: LanguageDecodes, truth: dict[str, str], model: Path | None
+) -> list[list[float]]:
+    utterances = sorted(decodes.speech_seconds)
     if method == "mbr":
-        return [[mean_confidence(evidence.said(u, lang)) for lang in evidence.langs] for u in utterances]
+        return [[mean_confidence(decodes.hypothesis(u, lang)) for lang in decodes.langs] for u in utterances]
     if method == "oracle":
         if not truth:
             raise UserError("the oracle needs the data's utt2lang")
-        return [[float(lang == truth[u]) for lang in evidence.langs] for u in utterances]
+        return [[float(lang == truth[u]) for lang in decodes.langs] for u in utterances]
     if model is None:
         raise UserError("--method calibrated needs --model, from local/lid/train.py")
-    return [list(row) for row in Calibration.load(model).posteriors(evidence, utterances)]
+    return [list(row) for row in Calibration.load(model).posteriors(decodes, utterances)]
 
 
 def report_errors(
@@ -65,15 +67,15 @@ def identify(
     model: the output of train.py
     system: the name in results.tsv, if not the method's
     """
-    evidence, truth = Evidence.load(data, first_pass, passes, langs), read_optional_table(data / "utt2lang")
-    scores = dict(zip(sorted(evidence.speech_seconds), language_scores(method, evidence, truth, model), strict=True))
-    found = {utterance: evidence.langs[row.index(max(row))] for utterance, row in scores.items()}
+    decodes, truth = LanguageDecodes.load(data, first_pass, passes, langs), read_optional_table(data / "utt2lang")
+    scores = dict(zip(sorted(decodes.speech_seconds), language_scores(method, decodes, truth, model), strict=True))
+    found = {utterance: decodes.langs[row.index(max(row))] for utterance, row in scores.items()}
     write_table(out / "utt2lang", found)
     rows = ([utterance, *(f"{score:.4f}" for score in row)] for utterance, row in scores.items())
-    write_rows(out / "scores.tsv", ["utterance", *evidence.langs], rows)
-    write_hypotheses(data, {utterance: evidence.said(utterance, lang) for utterance, lang in found.items()}, out)
+    write_rows(out / "scores.tsv", ["utterance", *decodes.langs], rows)
+    write_hypotheses(data, {utterance: decodes.hypothesis(utterance, lang) for utterance, lang in found.items()}, out)
     names = system or method, set_name
-    return report_errors(truth, found, evidence.langs, out, names) if truth and method != "oracle" else ""
+    return report_errors(truth, found, decodes.langs, out, names) if truth and method != "oracle" else ""
 
 
 if __name__ == "__main__":

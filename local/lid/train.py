@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 from pathlib import Path
 
-from local.lid.evidence import Evidence
+from local.lid.scores.mbr_features import LanguageDecodes
 from utils.datadir import WholeData, read_table
 from utils.step import Output, step
-lazy from local.lid.calibration import Calibration
+lazy from local.lid.scores.calibration import Calibration
 
 
 @step(version=2)
@@ -15,7 +15,7 @@ def train_lid(data: WholeData, first_pass: Path, passes: list[Path], out: Output
     passes: each language's system's words for the whole set, from steps/best_words.py
     langs: the language of each pass, separated by spaces
     """
-    Calibration.fit(Evidence.load(data, first_pass, passes, langs), read_table(data / "utt2lang")).save(out)
+    Calibration.fit(LanguageDecodes.load(data, first_pass, passes, langs), read_table(data / "utt2lang")).save(out)
 
 
 if __name__ == "__main__":

@@ -10,10 +10,10 @@ from local.model.inputs import write_inputs
 from local.model.recordings import SegmentAudio
 from local.model.system import System
 from steps.acoustics.settings import FRAME_SECONDS
-from steps.chain.inputs import Input, read_inputs
-from steps.chain.network import SUBSAMPLING
-from steps.chain.outputs import Outputs, run_network
-from steps.decoding.decoder import Graph, write_lattices
+from steps.chain.model.cnn_tdnnf import SUBSAMPLING
+from steps.chain.model.inputs import Input, read_inputs
+from steps.chain.model.outputs import Outputs, run_network
+from steps.decoding.beam_search import Graph, write_lattices
 from steps.decoding.lattices import Decode
 from steps.decoding.recogniser import Decoding, Fusion, NeuralRescoring, NgramRescoring, Recogniser
 from steps.lm.rescore import rescore_lattices

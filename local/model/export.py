@@ -18,7 +18,7 @@ from utils.stamps import files_under
 from utils.step import Output, step
 from utils.words import pair_with_languages
 lazy from steps.acoustics.training_sound import TrainingSound
-lazy from steps.decoding.decoder import load_kernels
+lazy from steps.decoding.beam_search import load_kernels
 
 # These speak of the training, and name the user's utterances.
 LEFT_OUT = {"log", "dropped_utterances", "problems.txt"}

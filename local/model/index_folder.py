@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
-from steps.chain.network import OutputName
+from steps.chain.model.cnn_tdnnf import OutputName
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 

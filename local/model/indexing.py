@@ -22,8 +22,8 @@ from local.search.frame_store import FrameWriter, finish_frame_store
 from local.search.index.build import build_index
 from local.search.index.description import Indexing
 from local.subwords.lexicon.inventory import Inventory
-from steps.chain.network import OutputName
-from steps.decoding.decoder import load_kernels
+from steps.chain.model.cnn_tdnnf import OutputName
+from steps.decoding.beam_search import load_kernels
 from steps.decoding.lattices import Decode
 from utils.datadir import write_table
 from utils.errors import UserError

@@ -11,9 +11,9 @@ from local.model.recordings import Recording, SegmentAudio, batches
 from local.model.system import System
 from steps.acoustics.settings import FeatureSettings
 from steps.acoustics.training_sound import TrainingSound
-from steps.encoder.folder import ENCODED, ENCODER_RATE, EncoderInfo, note_encoder
+from steps.encoder.model.folder import ENCODED, ENCODER_RATE, EncoderInfo, note_encoder
 from utils.step import working_in
-lazy from steps.encoder.features import Encoder
+lazy from steps.encoder.model.features import Encoder
 lazy from steps.speaker.extract import extract_vectors
 
 

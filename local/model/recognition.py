@@ -5,15 +5,15 @@ from collections.abc import Generator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from local.lid.evidence import Evidence, speech_seconds
 from local.lid.first_pass import all_shortlists, language_shares, read_confusable
 from local.lid.identify import language_scores
+from local.lid.scores.mbr_features import LanguageDecodes, speech_seconds
 from local.model.batch import LoadedSystem, SegmentBatch
 from local.model.inputs import system_batches
 from local.model.recordings import Recording, Segment, SegmentAudio, in_parallel
 from local.model.system import CalibratedLid
 from steps.best_words import mbr_decode
-from steps.decoding.decoder import load_kernels
+from steps.decoding.beam_search import load_kernels
 from utils.ctm import TimedWord, join_units
 from utils.files import temporary_folder
 
@@ -27,31 +27,31 @@ class Recognised(NamedTuple):
     words: list[TimedWord]
 
 
-def _after_first_pass(batch: SegmentBatch, lid: CalibratedLid, evidence: Evidence) -> Evidence:
+def _after_first_pass(batch: SegmentBatch, lid: CalibratedLid, decodes: LanguageDecodes) -> LanguageDecodes:
     pooled, jobs = batch.lattices(lid.first_pass.source, batch.keys), batch.jobs()
-    shares, sure = language_shares(batch.data, pooled, lid.first_pass.weights, evidence.langs, jobs, jobs.out)
-    return replace(evidence, shares=shares, shortlists=all_shortlists(shares, sure, read_confusable(lid.confusable)))
+    shares, sure = language_shares(batch.data, pooled, lid.first_pass.weights, decodes.langs, jobs, jobs.out)
+    return replace(decodes, shares=shares, shortlists=all_shortlists(shares, sure, read_confusable(lid.confusable)))
 
 
 def recognise(batch: SegmentBatch, langs: list[str]) -> list[Recognised]:
     """`langs` is one language, or all of the system's."""
     system = batch.loaded.system
-    evidence = Evidence(langs, speech_seconds(batch.data), {}, dict.fromkeys(batch.keys, langs), {}, {})
+    decodes = LanguageDecodes(langs, speech_seconds(batch.data), {}, dict.fromkeys(batch.keys, langs), {}, {})
     if lid := system.lid if len(langs) > 1 else None:
-        evidence = _after_first_pass(batch, lid, evidence)
+        decodes = _after_first_pass(batch, lid, decodes)
     for lang in langs:
-        evidence.tokens[lang], evidence.likelihoods[lang] = {}, {}
-        if keys := [key for key in batch.keys if lang in evidence.shortlists[key]]:
+        decodes.tokens[lang], decodes.likelihoods[lang] = {}, {}
+        if keys := [key for key in batch.keys if lang in decodes.shortlists[key]]:
             tuned, jobs = system.langs[lang].recogniser, batch.jobs()
             decoded = mbr_decode(batch.data, batch.lattices(tuned.source, keys), tuned.weights, jobs, jobs.out)
-            evidence.tokens[lang], evidence.likelihoods[lang] = decoded
-    scores = language_scores("calibrated" if lid else "mbr", evidence, {}, lid.calibration if lid else None)
+            decodes.tokens[lang], decodes.likelihoods[lang] = decoded
+    scores = language_scores("calibrated" if lid else "mbr", decodes, {}, lid.calibration if lid else None)
     results = []
     for segment, row in zip(batch.segments, scores, strict=True):
         lang = langs[row.index(max(row))]
         words = [
             word._replace(start=segment.start + word.start, end=min(segment.start + word.end, segment.end))
-            for word in join_units(evidence.said(segment.key, lang))
+            for word in join_units(decodes.hypothesis(segment.key, lang))
         ]
         results.append(Recognised(segment, lang, float(max(row)) if lid else None, words))
     return results

@@ -5,6 +5,7 @@ from typing import Any
 
 from local.model.system import CalibratedLid, FrontEnd, Language, Search, System
 from local.search.index.description import Indexing
+from steps.decoding.beams import Beams
 from steps.decoding.lattices import Weights
 from steps.decoding.recogniser import (
     Decoding,
@@ -15,7 +16,6 @@ from steps.decoding.recogniser import (
     Recogniser,
     Tuned,
 )
-from steps.decoding.search import Beams
 
 INDEX_WEIGHTS = Weights(12.0)
 NEURAL_MIXTURE = NeuralMixture(None, 0.6, 6.0, 3)

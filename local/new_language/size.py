@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
 from local.new_language.check import USEFUL_MINUTES, Corpus, sentences_of
-from steps.chain.network import load_network
+from steps.chain.model.cnn_tdnnf import load_network
 from steps.chain.train import ReadsNetwork
 from utils.data.perturbation import TELEPHONE_RATE
 from utils.datadir import read_durations, read_table, repeatable_sample, write_table

@@ -8,18 +8,18 @@ from typing import Annotated
 
 from local.model.folder import MANIFEST, ModelFolder
 from steps.acoustics.settings import FeatureSettings
-from steps.chain.model_folder import NETWORK_FILE, ModelInfo
-from steps.chain.network import load_network
+from steps.chain.model.cnn_tdnnf import load_network
+from steps.chain.model.folder import NETWORK_FILE, ModelInfo
 from steps.chain.train import ReadsNetwork
-from steps.encoder.folder import ENCODER_FILE
-from steps.lang.symbols import NON_SPEECH_PHONES, read_phones
-from steps.speaker.extractor import EXTRACTOR_FILE, Extractor
+from steps.encoder.model.folder import ENCODER_FILE
+from steps.lang.formats.symbols import NON_SPEECH_PHONES, read_phones
+from steps.speaker.vectors.folder import EXTRACTOR_FILE, Extractor
 from utils.datadir import write_table
 from utils.errors import UserError
 from utils.files import ROOT, write_lines
 from utils.stamps import Reads
 from utils.step import Output, step
-lazy from steps.chain.kaldi_model import read_arrays
+lazy from steps.chain.model.weights import read_arrays
 
 MODEL_FILES = ("final.mdl", "tree", "phones.txt", "features.json", "model.json", NETWORK_FILE)
 EXPORTED_EXTRACTOR = "extractor"

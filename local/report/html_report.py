@@ -8,7 +8,7 @@ from utils.results import read_results
 from utils.step import Output, step
 from utils.workdir.record import REPORT_STAGE, STAGES
 lazy from local.report.page.document import document
-lazy from local.report.page.figures import Figures
+lazy from local.report.page.result_table import Figures
 
 MOST_CLIPS = 240
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import chdir
 from pathlib import Path
 
-from local.report.tables import measured_tables, published_table, time_table
+from local.report.page.markdown_tables import measured_tables, published_table, time_table
 from utils.cli import run_command
 from utils.files import ROOT, write_lines
 from utils.launch.machine import core_count

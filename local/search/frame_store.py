@@ -11,13 +11,13 @@ import numpy as np
 from local.search.index.store import Index, Shard
 from local.search.index.transitions import speech_phones
 from steps.acoustics.settings import FRAME_SECONDS
-from steps.chain.network import OutputName
-from steps.gmm.parameters import read_pdf_table
-from steps.lang.symbols import SILENCE_PHONE, read_phones
+from steps.chain.model.cnn_tdnnf import OutputName
+from steps.gmm.model.parameters import read_pdf_table
+from steps.lang.formats.symbols import SILENCE_PHONE, read_phones
 from utils.arrays import Array, Floats, StoredArrays, save_arrays
 from utils.cli import run_command
 from utils.files import require_space, write_lines
-lazy from steps.chain.outputs import stored_outputs
+lazy from steps.chain.model.outputs import stored_outputs
 
 KEPT_PDFS = {"output": 64, "output-xent": 16}
 # A pdf's deficit is how far it is behind the frame's best, in these steps.

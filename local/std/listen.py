@@ -2,13 +2,13 @@
 from pathlib import Path
 
 from steps.acoustics.settings import require_same_features
-from steps.decoding.search import require_same_tree
+from steps.decoding.beams import require_same_tree
 from utils.datadir import FeatureData, read_table
 from utils.offload import as_job
 from utils.step import Output, scratch, step
 lazy from local.std.spoken.clips import write_clips
 lazy from local.std.spoken.recognition import recognise_clips
-lazy from steps.chain.inputs import read_inputs
+lazy from steps.chain.model.inputs import read_inputs
 
 
 @step(version=3)

@@ -7,13 +7,13 @@ from typing import Literal
 lazy import numpy as np
 
 from local.std.units.training_audio import plainest_copies
-from steps.gmm import frontend
-from steps.gmm.estimation import Estimation, hours_of, training_sample
+from steps.data.split import Split, Utterances, read_job_count
+from steps.gmm.model import frontend
+from steps.gmm.model.viterbi_training import Estimation, hours_of, training_sample
+from steps.lang.formats.symbols import read_symbols, write_symbols
 from steps.lang.lang import lang as make_lang
-from steps.lang.symbols import read_symbols, write_symbols
 from steps.lm.sources.folder import write_sentences
 from steps.lm.train import train_lm
-from steps.split import Split, Utterances, read_job_count
 from utils.datadir import WholeData, read_table, write_table
 from utils.files import write_lines
 from utils.jobs import Jobs, only_listed, q

@@ -8,14 +8,14 @@ from typing import Any
 lazy import torch
 
 from local.std.scoring.query_table import read_queries
-from steps.encoder.folder import ENCODER_RATE, PretrainedModel
+from steps.encoder.model.folder import ENCODER_RATE, PretrainedModel
 from utils.datadir import AudioData
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.offload import as_job
 from utils.progress import Progress
 from utils.step import Output, step
-lazy from steps.encoder.hidden import HOP, loading, transformers  # type: ignore[attr-defined]
+lazy from steps.encoder.model.hidden_states import HOP, loading, transformers  # type: ignore[attr-defined]
 lazy from utils.audio import Samples, utterance_audio
 
 BATCH = 8

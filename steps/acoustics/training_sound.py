@@ -9,7 +9,7 @@ import numpy as np
 from steps.acoustics.levels import levelled
 from steps.acoustics.settings import FeatureSettings
 from steps.acoustics.upper_band import UpperBand
-from steps.chain.matrices import read_matrix
+from steps.data.matrices import read_matrix
 from utils.arrays import Floats, StoredArrays, save_arrays
 from utils.audio import Samples, utterance_audio
 from utils.data.perturbation import TELEPHONE_RATE, originals_of

@@ -3,7 +3,7 @@ import shutil
 from pathlib import Path
 from typing import Annotated
 
-from steps.split import read_job_count
+from steps.data.split import read_job_count
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.jobs import Jobs, only_listed, q

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Annotated
 
 from steps.acoustics.settings import require_same_features
-from steps.chain.model_folder import NETWORK_FILE, require_same_extractor
-from steps.chain.network import SUBSAMPLING, load_network
-from steps.encoder.folder import network_inputs
-from steps.split import Split, Utterances, write_job_count
+from steps.chain.model.cnn_tdnnf import SUBSAMPLING, load_network
+from steps.chain.model.folder import NETWORK_FILE, require_same_extractor
+from steps.data.split import Split, Utterances, write_job_count
+from steps.encoder.model.folder import network_inputs
 from utils.datadir import FeatureData, read_table
 from utils.errors import UserError
 from utils.files import read_versioned, require_space, write_versioned
@@ -38,7 +38,7 @@ def store_outputs(
     # One GPU keeps many decoders busy.
     split = Split.write(utterances, scratch() / "forward", 1 if use_gpu else nj, by_speaker=False)
     options = f"--speaker-vectors {q(vectors or '')} --posteriors {posteriors} --use-gpu {use_gpu}"
-    script = f"python -m steps.chain.outputs {options} {q(model)} {split / 'feats.scp'} {q(out)}/$JOB"
+    script = f"python -m steps.chain.model.outputs {options} {q(model)} {split / 'feats.scp'} {q(out)}/$JOB"
     jobs.run("forward", script, split.nj, gpus=int(use_gpu), mem="4G")
     write_job_count(out, split.nj)
     shutil.copyfile(data / "feats.scp", out / "feats.scp")

@@ -10,15 +10,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from steps.chain.inputs import Input, checked, read_inputs
-from steps.chain.kaldi_model import read_arrays
-from steps.chain.matrices import write_matrix
-from steps.chain.model_folder import NETWORK_FILE, ModelInfo
-from steps.chain.network import SUBSAMPLING, OutputName, load_network
+from steps.chain.model.cnn_tdnnf import SUBSAMPLING, OutputName, load_network
+from steps.chain.model.folder import NETWORK_FILE, ModelInfo
+from steps.chain.model.inputs import Input, checked, read_inputs
+from steps.chain.model.training_task import Precision
+from steps.chain.model.weights import read_arrays
 from steps.chain.pytorch.device import number_format, open_device
 from steps.chain.pytorch.model import Inputs, Model
 from steps.chain.pytorch.packing import ROW_STEP, Floats, Packed, exact_padding, output_frames, pack
-from steps.chain.task import Precision
+from steps.data.matrices import write_matrix
 from utils.cli import run_command
 from utils.datadir import read_table
 

@@ -11,18 +11,18 @@ from typing import Annotated, Literal
 lazy from kaldi_native_io import MatrixShape
 
 from steps.acoustics.settings import require_same_features
-from steps.chain.model_folder import NETWORK_FILE, ModelInfo, require_same_extractor
-from steps.chain.network import SUBSAMPLING, Schedule, load_network, network_file, nnet3_config
-from steps.chain.task import FROZEN_SHARE, Iteration, KernelName, Precision, Task
-from steps.encoder.folder import ENCODER_FILE, EncoderInfo, network_inputs
-from steps.speaker.extractor import EXTRACTOR_FILE
+from steps.chain.model.cnn_tdnnf import SUBSAMPLING, Schedule, load_network, network_file, nnet3_config
+from steps.chain.model.folder import NETWORK_FILE, ModelInfo, require_same_extractor
+from steps.chain.model.training_task import FROZEN_SHARE, Iteration, KernelName, Precision, Task
+from steps.encoder.model.folder import ENCODER_FILE, EncoderInfo, network_inputs
+from steps.speaker.vectors.folder import EXTRACTOR_FILE
 from utils.datadir import FeatureData, read_table, write_table
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import output_of, q
 from utils.stamps import Reads, fingerprint_file
 from utils.step import LOCAL, Cmd, Output, say, scratch, step
-lazy from steps.chain.kaldi_model import create_model, transfer
+lazy from steps.chain.model.weights import create_model, transfer
 lazy from steps.chain.nnet3.trainer import train as train_with_nnet3
 lazy from steps.chain.pytorch.trainer import train as train_with_torch
 

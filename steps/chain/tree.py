@@ -3,13 +3,13 @@ import shutil
 from pathlib import Path
 
 from steps.chain.denominator import denominator_script
-from steps.chain.network import SUBSAMPLING
-from steps.gmm import frontend
-from steps.gmm.context_tree import LEFT_BIPHONE, grow_tree
-from steps.gmm.estimation import hours_of
-from steps.lang.symbols import non_speech_list, read_phones
-from steps.lang.topology import chain_topology
-from steps.split import Split, Utterances, read_job_count, write_job_count
+from steps.chain.model.cnn_tdnnf import SUBSAMPLING
+from steps.data.split import Split, Utterances, read_job_count, write_job_count
+from steps.gmm.model import frontend
+from steps.gmm.model.context_tree import LEFT_BIPHONE, grow_tree
+from steps.gmm.model.viterbi_training import hours_of
+from steps.lang.formats.symbols import non_speech_list, read_phones
+from steps.lang.formats.topology import chain_topology
 from utils.datadir import TranscribedData
 from utils.files import write_lines
 from utils.jobs import Jobs, output_of, q

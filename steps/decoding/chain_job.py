@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from steps.chain.outputs import stored_outputs
-from steps.decoding.decoder import Graph, write_lattices
+from steps.chain.model.outputs import stored_outputs
+from steps.decoding.beam_search import Graph, write_lattices
+from steps.decoding.beams import Beams
 from steps.decoding.lattices import Decode
-from steps.decoding.search import Beams
 from utils.cli import run_command
 
 

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from steps.lang.symbols import read_numbered_symbols
-from steps.split import read_job_count, write_job_count
+from steps.data.split import read_job_count, write_job_count
+from steps.lang.formats.symbols import read_numbered_symbols
 from utils.errors import UserError
 from utils.files import ROOT, read_versioned, write_versioned
 from utils.jobs import q

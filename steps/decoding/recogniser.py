@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from steps.decoding.beams import Beams
 from steps.decoding.lattices import Weights
-from steps.decoding.search import Beams
 from utils.description import read_description, write_description
 from utils.errors import UserError
 

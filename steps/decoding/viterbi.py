@@ -10,7 +10,7 @@ clearing: an entry below the current frame's first number is stale.
 import numpy as np
 from numpy.typing import NDArray
 
-from steps.decoding.search import MIN_ACTIVE
+from steps.decoding.beams import MIN_ACTIVE
 from utils.kernel import kernel
 
 Numbers = NDArray[np.uint32]

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 
-from steps.encoder.folder import PretrainedModel
+from steps.encoder.model.folder import PretrainedModel
 from utils.errors import UserError
 from utils.step import Output, step
-lazy from steps.encoder.hidden import describe_encoder
+lazy from steps.encoder.model.hidden_states import describe_encoder
 
 
 @step()

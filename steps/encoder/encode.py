@@ -3,8 +3,8 @@ from pathlib import Path
 from typing import Annotated
 
 from steps.acoustics.settings import FRAME_SECONDS, FeatureSettings
-from steps.encoder.folder import ENCODED, EncoderInfo, note_encoder
-from steps.split import write_originals
+from steps.data.split import write_originals
+from steps.encoder.model.folder import ENCODED, EncoderInfo, note_encoder
 from utils.datadir import FeatureData, merge_tables, read_durations
 from utils.errors import UserError
 from utils.files import require_space

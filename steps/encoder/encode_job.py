@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from steps.acoustics.extract import audio_of_copies, audio_of_originals
-from steps.encoder.features import Encoder
-from steps.encoder.folder import ENCODER_RATE
+from steps.encoder.model.features import Encoder
+from steps.encoder.model.folder import ENCODER_RATE
 from utils.cli import run_command
 from utils.data.perturbation import copies_of
 from utils.datadir import read_table

@@ -4,8 +4,8 @@ from typing import Annotated
 
 lazy import numpy as np
 
-from steps.encoder.folder import PROJECTION_FILE, EncoderInfo, PretrainedModel
-from steps.split import read_job_count
+from steps.data.split import read_job_count
+from steps.encoder.model.folder import PROJECTION_FILE, EncoderInfo, PretrainedModel
 from utils.data.perturbation import originals_of
 from utils.datadir import FeatureData, draw, read_durations, repeatable_shuffle
 from utils.errors import UserError
@@ -13,7 +13,7 @@ from utils.files import write_lines
 from utils.jobs import Jobs, only_listed, q
 from utils.stamps import fingerprint_file
 from utils.step import LOCAL, UNSTAMPED, Cmd, Output, scratch, step
-lazy from steps.encoder.hidden import save_encoder
+lazy from steps.encoder.model.hidden_states import save_encoder
 
 
 @step()

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from steps.acoustics.extract import audio_of_copies
-from steps.chain.network import SUBSAMPLING
-from steps.encoder.folder import ENCODER_RATE, PROJECTION_FILE
-from steps.encoder.hidden import HiddenStates
+from steps.chain.model.cnn_tdnnf import SUBSAMPLING
+from steps.encoder.model.folder import ENCODER_RATE, PROJECTION_FILE
+from steps.encoder.model.hidden_states import HiddenStates
 from steps.encoder.projection import Scatter
 from utils.cli import run_command
 from utils.data.perturbation import originals_of

@@ -7,7 +7,7 @@ from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import Jobs
 from utils.step import LOCAL, Cmd, Output, publish_now, step
-lazy from steps.gmm.alignment_health import health_by_language
+lazy from steps.gmm.alignment.health import health_by_language
 
 FINDINGS = {
     "unaligned": "of the utterances do not fit their transcripts",

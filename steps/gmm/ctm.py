@@ -2,10 +2,10 @@
 from pathlib import Path
 
 from steps.acoustics.settings import FRAME_SECONDS
+from steps.data.split import read_job_count
 from steps.decoding.hypotheses import read_numbered_ctm, write_hypotheses
-from steps.gmm.aligning import ACOUSTIC_SCALE
-from steps.lang.symbols import read_numbered_symbols
-from steps.split import read_job_count
+from steps.gmm.alignment.scripts import ACOUSTIC_SCALE
+from steps.lang.formats.symbols import read_numbered_symbols
 from utils.ctm import TimedWord
 from utils.datadir import TranscribedData, read_table
 from utils.files import write_lines

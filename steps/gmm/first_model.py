@@ -5,9 +5,9 @@ from pathlib import Path
 import kaldi_native_io
 import numpy as np
 
-from steps.gmm.baum_welch import SILENCE, STATES, Gaussians, state_chain, state_row, train_gaussians
-from steps.lang.symbols import SILENCE_PHONE, read_phones
-from steps.split import Split
+from steps.data.split import Split
+from steps.gmm.model.baum_welch import SILENCE, STATES, Gaussians, state_chain, state_row, train_gaussians
+from steps.lang.formats.symbols import SILENCE_PHONE, read_phones
 from utils.arrays import Floats
 from utils.cli import run_command
 from utils.datadir import read_table

@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 from pathlib import Path
 
-from steps.gmm import frontend
-from steps.gmm.estimation import Estimation, hours_of, training_sample
-from steps.lang.symbols import read_phones, read_symbols
-from steps.split import Split, Utterances
+from steps.data.split import Split, Utterances
+from steps.gmm.model import frontend
+from steps.gmm.model.viterbi_training import Estimation, hours_of, training_sample
+from steps.lang.formats.symbols import read_phones, read_symbols
 from utils.datadir import TranscribedData
 from utils.errors import UserError
 from utils.jobs import Jobs, q

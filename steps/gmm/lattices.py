@@ -4,10 +4,10 @@ from collections import Counter
 from pathlib import Path
 
 from steps.acoustics.settings import require_same_features
-from steps.gmm import frontend
-from steps.gmm.aligning import ACOUSTIC_SCALE, TRANSITION_SCALES, align, compile_graphs, favouring_silence
-from steps.lang.symbols import require_same_phones
-from steps.split import Split, Utterances, write_job_count
+from steps.data.split import Split, Utterances, write_job_count
+from steps.gmm.alignment.scripts import ACOUSTIC_SCALE, TRANSITION_SCALES, align, compile_graphs, favouring_silence
+from steps.gmm.model import frontend
+from steps.lang.formats.symbols import require_same_phones
 from utils.datadir import TranscribedData, read_table, repeatable_shuffle, write_table
 from utils.files import require_space
 from utils.jobs import Jobs, q

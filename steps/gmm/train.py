@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Literal
 
 from steps.acoustics.settings import require_same_features
-from steps.gmm import frontend
-from steps.gmm.aligning import align_unadapted
-from steps.gmm.context_tree import grow_tree
-from steps.gmm.estimation import Estimation, hours_of, training_sample
-from steps.lang.symbols import non_speech_list, require_same_phones
-from steps.split import Split, Utterances
+from steps.data.split import Split, Utterances
+from steps.gmm.alignment.scripts import align_unadapted
+from steps.gmm.model import frontend
+from steps.gmm.model.context_tree import grow_tree
+from steps.gmm.model.viterbi_training import Estimation, hours_of, training_sample
+from steps.lang.formats.symbols import non_speech_list, require_same_phones
 from utils.datadir import TranscribedData
 from utils.jobs import Jobs, q
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step

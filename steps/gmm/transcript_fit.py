@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from steps.gmm import frontend
-from steps.gmm.aligning import align, compile_graphs
-from steps.split import Split, Utterances
+from steps.data.split import Split, Utterances
+from steps.gmm.alignment.scripts import align, compile_graphs
+from steps.gmm.model import frontend
 from utils.datadir import read_table, repeatable_sample
 from utils.jobs import Jobs, q
 from utils.step import scratch

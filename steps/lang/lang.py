@@ -6,8 +6,8 @@ from typing import Annotated
 
 lazy import kaldifst
 
-from steps.lang.lexicon_fst import SILENCE_MARK, disambiguate, lexicon_arcs
-from steps.lang.symbols import (
+from steps.lang.formats.lexicon_fst import SILENCE_MARK, disambiguate, lexicon_arcs
+from steps.lang.formats.symbols import (
     NOISE_PHONE,
     NON_SPEECH_PHONES,
     SILENCE_PHONE,

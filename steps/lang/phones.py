@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-from steps.lang.symbols import NON_SPEECH_PHONES, Inventory, read_entries, write_symbols
-from steps.lang.topology import gmm_topology
+from steps.lang.formats.symbols import NON_SPEECH_PHONES, Inventory, read_entries, write_symbols
+from steps.lang.formats.topology import gmm_topology
 from utils.files import write_lines
 from utils.step import Output, step
 

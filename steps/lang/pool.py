@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-from steps.lang.symbols import Inventory, read_token_entries
+from steps.lang.formats.symbols import Inventory, read_token_entries
 from utils.files import write_lines
 from utils.step import Output, step
 from utils.words import pair_with_languages, tag

@@ -4,12 +4,12 @@ import zlib
 from collections import Counter
 from typing import NamedTuple
 
-from steps.decoding.edit_distance import edit_distance
 from steps.lexicon.dictionary import Dictionary, without_syllables
 from steps.lexicon.espeak import Espeak
 from steps.lexicon.g2p import G2P
 from steps.lexicon.phone_set import PhoneSet
 from steps.lexicon.pronouncer import Guesser, Method
+from steps.wer.edit_distance import edit_distance
 from utils.language import Language
 
 MAX_HELD_OUT_WORDS = 1000

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from pathlib import Path
 
-from steps.lang.symbols import NON_SPEECH_PHONES
+from steps.lang.formats.symbols import NON_SPEECH_PHONES
 from steps.lexicon.dictionary_rows import read_entries
 from steps.lexicon.ipa import Phones
 from utils.errors import UserError

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from itertools import chain
 from pathlib import Path
 
-from steps.lang.symbols import NON_SPEECH_PHONES
+from steps.lang.formats.symbols import NON_SPEECH_PHONES
 from steps.lexicon.ipa import Phones, is_ipa, nearest_phones
 from steps.lexicon.spelling import bare_letter, guess_sound, script_of
 from utils.errors import UserError

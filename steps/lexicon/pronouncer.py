@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from steps.lang.symbols import read_lexicon
+from steps.lang.formats.symbols import read_lexicon
 from steps.lexicon.dictionary import Dictionary, without_syllables
 from steps.lexicon.ipa import Phones
 from steps.lexicon.phone_set import PhoneSet

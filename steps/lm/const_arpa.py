@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Annotated
 
-from steps.lang.symbols import read_symbols
+from steps.lang.formats.symbols import read_symbols
 from utils.jobs import Jobs, q
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, Output, scratch, step

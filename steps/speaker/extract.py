@@ -2,8 +2,8 @@
 from pathlib import Path
 
 from steps.acoustics.settings import require_same_features
-from steps.speaker import ivector, xvector
-from steps.speaker.extractor import Extractor
+from steps.speaker.vectors import ivector, xvector
+from steps.speaker.vectors.folder import Extractor
 from utils.datadir import FeatureData, merge_tables, read_table, split_evenly, write_table
 from utils.errors import UserError
 from utils.files import require_space, write_lines
@@ -51,7 +51,7 @@ def extract_vectors(
     else:
         script = f"""
             {xvector.raw_vectors_script(extractor, model.is_pretrained, data, part, use_gpu)}
-            python -m steps.speaker.xvector {q(extractor)} {q(data)} {part} {target}
+            python -m steps.speaker.vectors.xvector {q(extractor)} {q(data)} {part} {target}
         """
     Jobs(cmd, out).run("extract", script, nj, gpus=int(use_gpu and not is_ivector))
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Literal
 
 from steps.acoustics.settings import FeatureSettings
-from steps.speaker import ivector, xvector
-from steps.speaker import pretrained as kaldi_xvector
-from steps.speaker.extractor import Extractor
+from steps.speaker.vectors import ivector, xvector
+from steps.speaker.vectors import pretrained as kaldi_xvector
+from steps.speaker.vectors.folder import Extractor
 from utils.data.perturbation import originals_of
 from utils.datadir import FeatureData, read_table
 from utils.errors import UserError

@@ -9,9 +9,9 @@ from safetensors.torch import load_file
 
 from steps.acoustics.settings import FeatureSettings
 from steps.chain.pytorch.device import open_device
-from steps.speaker.frames import Frames, subtract_sliding_mean
-from steps.speaker.network import REACH, XVectorNetwork, autocast
-from steps.speaker.xvector import PARAMETERS
+from steps.speaker.vectors.augmentation import Frames, subtract_sliding_mean
+from steps.speaker.vectors.extended_tdnn import REACH, XVectorNetwork, autocast
+from steps.speaker.vectors.xvector import PARAMETERS
 from utils.cli import run_command
 from utils.datadir import read_table
 

@@ -28,7 +28,7 @@ from local.search.index.confusion_network import concatenate
 from local.search.index.store import Index
 from local.search.nist.keywords import read_keywords
 from steps.decoding.lattices import Weights
-from steps.lang.symbols import read_symbols
+from steps.lang.formats.symbols import read_symbols
 from tests.bench.comparison import Comparison
 from tests.local.kws.toy_speech import LANG, ToySpeech
 from utils.arrays import save_arrays

@@ -7,9 +7,9 @@ import os
 
 import kaldi_native_io
 
-from steps.decoding.decoder import Graph, load_kernels, write_lattices
+from steps.decoding.beam_search import Graph, load_kernels, write_lattices
+from steps.decoding.beams import Beams
 from steps.decoding.lattices import CHAIN_ACOUSTIC_FACTOR, Decode
-from steps.decoding.search import Beams
 from tests.bench.comparison import Comparison
 from tests.local.kws.toy_speech import SHIFT, ToySpeech
 from utils.jobs import output_of, q

@@ -10,9 +10,9 @@ import time
 from functools import partial
 from unittest.mock import patch
 
-from steps.chain.kaldi_model import create_model, read_arrays, write_arrays
-from steps.chain.model_folder import NETWORK_FILE, ModelInfo
-from steps.chain.network import load_network, network_file, nnet3_config
+from steps.chain.model.cnn_tdnnf import load_network, network_file, nnet3_config
+from steps.chain.model.folder import NETWORK_FILE, ModelInfo
+from steps.chain.model.weights import create_model, read_arrays, write_arrays
 from steps.chain.train import train
 from tests.bench.comparison import Comparison
 from tests.steps.chain.generated import generate, shell

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from steps.decoding.edit_distance import edit_distance
+from steps.wer.edit_distance import edit_distance
 from utils.audio import read_audio
 from utils.cli import run_command
 from utils.datadir import read_table

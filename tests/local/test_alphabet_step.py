@@ -7,7 +7,7 @@ from local.alphabet import alphabet
 from local.import_corpus import import_corpus
 from local.subwords.segmenters.folder import language_of
 from local.subwords.train import train_segmenter
-from steps.lang.symbols import read_lexicon
+from steps.lang.formats.symbols import read_lexicon
 from steps.lexicon.pronouncer import load_pronouncer
 from steps.lexicon.words import words
 from steps.lm.text import prepare_text

@@ -1,6 +1,6 @@
 import pytest
 
-from steps.decoding.edit_distance import edit_distance
+from steps.wer.edit_distance import edit_distance
 from tests.recipes.running import Recipe
 from tests.synthetic.mucs import make_mucs
 from utils.datadir import read_table

@@ -6,8 +6,8 @@ import pytest
 
 from local.corpora.table import read_source_table
 from local.search.nist.keywords import read_keywords
-from steps.chain.kaldi_model import read_arrays
-from steps.lang.symbols import NON_SPEECH_PHONES, read_lexicon, read_phones
+from steps.chain.model.weights import read_arrays
+from steps.lang.formats.symbols import NON_SPEECH_PHONES, read_lexicon, read_phones
 from tests.recipes.running import Recipe
 from tests.synthetic.corpus import make_corpus
 from tests.synthetic.words import WORDS

@@ -15,8 +15,8 @@ from local.std.systems.published import SYSTEMS
 from local.std.units.demiphones_and_sps import in_context
 from local.std.units.transcripts import Transcript, read_timed_phones
 from steps.chain.infer import load_model
-from steps.gmm.parameters import read_pdf_table
-from steps.lang.symbols import read_phones
+from steps.gmm.model.parameters import read_pdf_table
+from steps.lang.formats.symbols import read_phones
 from utils.ctm import read_ctm
 from utils.datadir import read_table
 

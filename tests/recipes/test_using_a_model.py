@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from steps.decoding.edit_distance import edit_distance
+from steps.wer.edit_distance import edit_distance
 from tests.recipes.running import Recipe
 from utils.audio import read_audio
 from utils.ctm import read_ctm

@@ -5,8 +5,8 @@ from itertools import groupby
 from pathlib import Path
 
 from local.report.page.charts import COLOURS, Axis, Line, Point, chart, normal_deviate
-from local.report.page.figures import Figures
 from local.report.page.markup import Content, Html, note, spread, table, tag
+from local.report.page.result_table import Figures
 from local.search.hits import THRESHOLD
 from utils.tsv import read_records
 

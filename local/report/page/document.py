@@ -6,9 +6,9 @@ from pathlib import Path
 
 from local.report.page import curves, overview
 from local.report.page.errors import aligned_errors
-from local.report.page.figures import Figures
 from local.report.page.hits import keyword_hits
 from local.report.page.markup import Content, Html, joined, note, tabs, tag
+from local.report.page.result_table import Figures
 
 
 def document(figures: Figures, markdown: str, title: str, clips: int) -> Html:

@@ -6,9 +6,9 @@ from itertools import islice
 from pathlib import Path
 
 from local.report.page.clips import LONGEST_SECONDS, Recordings
-from local.report.page.figures import Figures
 from local.report.page.markup import Content, Html, note, spread, tag
-from steps.decoding.error_counts import Aligned, read_alignments
+from local.report.page.result_table import Figures
+from steps.wer.error_counts import Aligned, read_alignments
 
 UTTERANCES = 20
 MOST_WORDS = 60

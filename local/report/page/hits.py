@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from local.report.page.clips import Excerpt, Recordings
-from local.report.page.figures import Figures
 from local.report.page.markup import Content, Html, note, spread, tag
+from local.report.page.result_table import Figures
 from local.search.hits import Hit, read_judged
 from local.search.nist.formats import RTTM_FILE, Lexeme, read_rttm
 from local.search.nist.keywords import read_keywords

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from local.report.page.figures import PRETRAINED, Figures
+from local.report.page.markdown_tables import INTERVAL_ENDS, number
 from local.report.page.markup import Content, Html, note, table, tag
-from local.report.tables import INTERVAL_ENDS, number
+from local.report.page.result_table import PRETRAINED, Figures
 from utils.datadir import read_durations
 from utils.files import ROOT
 from utils.progress import format_duration

@@ -12,7 +12,7 @@ from local.search.index.lattice_reader import read_lattices
 from local.search.index.store import BUILDING, Index, Shard
 from local.search.index.transitions import read_transitions, speech_phones
 from steps.decoding.lattices import Decode, Weights
-from steps.lang.symbols import read_symbols
+from steps.lang.formats.symbols import read_symbols
 from utils.arrays import StoredArrays, save_arrays
 from utils.datadir import read_table
 from utils.errors import UserError

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steps.lang.symbols import NON_SPEECH_PHONES, read_phones
+from steps.lang.formats.symbols import NON_SPEECH_PHONES, read_phones
 from utils.arrays import Ints
 from utils.jobs import output_of, q
 

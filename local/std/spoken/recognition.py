@@ -10,12 +10,12 @@ import numpy as np
 from local.std.spoken.clips import Clip
 from local.std.units.transcripts import best_paths
 from steps.acoustics.settings import FRAME_SECONDS
-from steps.chain.inputs import Input
-from steps.chain.network import SUBSAMPLING
-from steps.chain.outputs import Outputs, run_network
-from steps.decoding.decoder import Graph, write_lattices
+from steps.chain.model.cnn_tdnnf import SUBSAMPLING
+from steps.chain.model.inputs import Input
+from steps.chain.model.outputs import Outputs, run_network
+from steps.decoding.beam_search import Graph, write_lattices
+from steps.decoding.beams import Beams
 from steps.decoding.lattices import Decode
-from steps.decoding.search import Beams
 from utils.arrays import Floats
 
 # In the network's frames.

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from local.std.spoken.isolated_word import IsolatedWords
-from steps.lang.symbols import read_entries
+from steps.lang.formats.symbols import read_entries
 from steps.lm.sources.folder import read_counts
 from utils.arrays import Floats, save_arrays
 from utils.files import write_lines

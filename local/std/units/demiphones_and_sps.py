@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from steps.lang.symbols import NON_SPEECH_PHONES
+from steps.lang.formats.symbols import NON_SPEECH_PHONES
 from steps.lexicon.ipa import SOUNDS, segments
 from utils.arrays import Ints
 

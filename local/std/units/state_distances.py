@@ -9,8 +9,8 @@ import numpy as np
 
 from local.search.index.transitions import speech_phones
 from local.std.units.demiphones_and_sps import ABSENT, BASE_PHONES_FILE, SCHEME_FILE, STATES_PER_UNIT, in_context
-from steps.gmm.parameters import Mixtures, read_mixtures, read_pdf_table
-from steps.lang.symbols import NON_SPEECH_PHONES, SILENCE_PHONE, read_phones
+from steps.gmm.model.parameters import Mixtures, read_mixtures, read_pdf_table
+from steps.lang.formats.symbols import NON_SPEECH_PHONES, SILENCE_PHONE, read_phones
 from utils.arrays import Floats, Ints, save_arrays
 from utils.files import read_versioned, write_versioned
 from utils.kernel import kernel

@@ -13,7 +13,7 @@ from local.std.matching.continuous_dp import BestMatches, Sequences, edit_cdp, s
 from local.std.units.state_distances import StateModel
 from local.std.units.transcripts import Transcript
 from steps.acoustics.settings import FRAME_SECONDS
-from steps.chain.network import SUBSAMPLING
+from steps.chain.model.cnn_tdnnf import SUBSAMPLING
 from utils.arrays import Array, StoredArrays, save_arrays
 from utils.datadir import read_durations
 from utils.drafts import final_path

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steps.decoding.lattices import Decode, Weights
-from steps.lang.symbols import SILENCE_PHONE, read_phones
+from steps.lang.formats.symbols import SILENCE_PHONE, read_phones
 from steps.lexicon.phone_set import PhoneSet
 from steps.lexicon.pronouncer import Pronouncer, load_pronouncer
 from utils.arrays import Ints

@@ -9,7 +9,7 @@ from local.subwords.segmenters.phonetic import PhoneticSegmenter
 from local.subwords.segmenters.unigram import cheapest_covers, costs_of
 from local.subwords.words.letters import Segmentation, Segmenter, letters, mark, spelt_units
 from local.subwords.words.pronunciations import WordLexicon
-from steps.lang.symbols import read_lexicon
+from steps.lang.formats.symbols import read_lexicon
 from steps.lexicon.ipa import Phones
 from utils.datadir import read_optional_table, read_table
 from utils.errors import UserError

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from local.subwords.words.letters import Segmentation, cut, letters, offsets
 from local.subwords.words.reuse import reused
-from steps.lang.symbols import read_lexicon
+from steps.lang.formats.symbols import read_lexicon
 from steps.lexicon.dictionary import SYLLABLE_BREAK, without_syllables
 from steps.lexicon.ipa import Phones
 from steps.lexicon.pronouncer import load_pronouncer

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from steps.chain.network import SUBSAMPLING
-from steps.chain.task import Task
+from steps.chain.model.cnn_tdnnf import SUBSAMPLING
+from steps.chain.model.training_task import Task
 from utils.datadir import read_table
 from utils.files import require_space
 from utils.jobs import Jobs, only_listed, q

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from steps.chain.network import LEAKY_HMM, MAX_PARAM_CHANGE, SUBSAMPLING, XENT_WEIGHT
+from steps.chain.model.cnn_tdnnf import LEAKY_HMM, MAX_PARAM_CHANGE, SUBSAMPLING, XENT_WEIGHT
+from steps.chain.model.training_task import Iteration, Task
 from steps.chain.nnet3.examples import Examples, make_examples
-from steps.chain.task import Iteration, Task
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import Jobs, is_local, job_count, q

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from steps.chain.network import MAX_MASKED_RUN, SUBSAMPLING, Network
+from steps.chain.model.cnn_tdnnf import MAX_MASKED_RUN, SUBSAMPLING, Network
 from steps.chain.pytorch.distortion import distorted
 from steps.chain.pytorch.lfmmi.numerator import Array
 from steps.chain.pytorch.packing import Floats, Indices, Packed, exact_padding, pack

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from steps.chain.matrices import read_matrix
 from steps.chain.pytorch.batches import Example
 from steps.chain.pytorch.lfmmi.numerator import ARC
+from steps.data.matrices import read_matrix
 from utils.datadir import read_table
 from utils.errors import UserError
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from steps.chain.task import Precision
+from steps.chain.model.training_task import Precision
 from utils.errors import UserError
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3

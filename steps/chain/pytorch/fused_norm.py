@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 from torch import Tensor
 
-from steps.chain.network import BATCH_NORM_EPSILON
+from steps.chain.model.cnn_tdnnf import BATCH_NORM_EPSILON
 from steps.chain.pytorch.device import differentiable
 
 Array = NDArray[Any]

@@ -15,12 +15,12 @@ import torch
 import torch.distributed as distributed
 from torch import Tensor
 
-from steps.chain.network import BRANCHES, SUBSAMPLING, Network
+from steps.chain.model.cnn_tdnnf import BRANCHES, SUBSAMPLING, Network
+from steps.chain.model.training_task import Iteration
 from steps.chain.pytorch.batches import Batch, Corpus, make_batch, plan_batches, training_padding
 from steps.chain.pytorch.lfmmi.loss import Kernel, chain_loss
 from steps.chain.pytorch.model import Inputs, Model
 from steps.chain.pytorch.optimiser import Optimiser
-from steps.chain.task import Iteration
 from utils.errors import UserError
 from utils.files import replacing
 

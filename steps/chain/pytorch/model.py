@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import conv2d
 
-from steps.chain.network import BATCH_NORM_EPSILON, BRANCHES, SPEAKER_CHANNELS, SPEAKER_RMS, SUBSAMPLING, Layers
+from steps.chain.model.cnn_tdnnf import BATCH_NORM_EPSILON, BRANCHES, SPEAKER_CHANNELS, SPEAKER_RMS, SUBSAMPLING, Layers
 from steps.chain.pytorch.device import differentiable, matmul
 from steps.chain.pytorch.fused_norm import fused_norm
 from steps.chain.pytorch.packing import Floats

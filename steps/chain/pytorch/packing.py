@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from steps.chain.network import SUBSAMPLING, Layers
+from steps.chain.model.cnn_tdnnf import SUBSAMPLING, Layers
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]

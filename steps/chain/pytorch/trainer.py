@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from pathlib import Path
 
-from steps.chain.network import SUBSAMPLING
-from steps.chain.task import Iteration, Task
+from steps.chain.model.cnn_tdnnf import SUBSAMPLING
+from steps.chain.model.training_task import Iteration, Task
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import read_versioned, require_space, write_lines

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import torch.distributed as distributed
 
-from steps.chain.kaldi_model import read_arrays, write_arrays
+from steps.chain.model.training_task import Iteration, Task
+from steps.chain.model.weights import read_arrays, write_arrays
 from steps.chain.pytorch.corpus import KaldiCorpus
 from steps.chain.pytorch.device import number_format, open_device
 from steps.chain.pytorch.lfmmi.loss import make_kernel
@@ -13,7 +14,6 @@ from steps.chain.pytorch.loop import Training
 from steps.chain.pytorch.model import Model
 from steps.chain.pytorch.supervision import read_denominator
 from steps.chain.pytorch.trainer import CHECKPOINT, PROGRESS, PROGRESS_FORMAT, numerator_indexes
-from steps.chain.task import Iteration, Task
 from utils.cli import run_command
 from utils.files import write_versioned
 

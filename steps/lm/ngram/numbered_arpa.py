@@ -3,7 +3,7 @@
 from itertools import count
 from pathlib import Path
 
-from steps.lang.symbols import read_word_numbers
+from steps.lang.formats.symbols import read_word_numbers
 from steps.lm.ngram.arpa_writer import write_arpa
 from steps.lm.ngram.folder import LanguageModel
 from utils.cli import run_command

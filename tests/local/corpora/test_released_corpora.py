@@ -14,7 +14,7 @@ from local.corpora.mucs import mucs
 from local.corpora.ntcir import ntcir
 from local.corpora.xsampa import to_ipa
 from local.import_corpus import import_corpus
-from steps.lang.symbols import read_lexicon
+from steps.lang.formats.symbols import read_lexicon
 from steps.lexicon.words import words
 from tests.synthetic.babel import make_babel
 from tests.synthetic.mucs import NAMES, make_mucs

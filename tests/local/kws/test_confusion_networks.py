@@ -11,9 +11,9 @@ from local.search.index.lattice_reader import Arcs, read_lattices
 from local.search.index.one_best import PDF_HIGH, PDF_LOW
 from local.search.index.store import Index
 from local.search.index.transitions import read_transitions, speech_phones
-from steps.decoding.edit_distance import edit_distance
 from steps.decoding.lattices import Weights
-from steps.gmm.parameters import read_pdf_table
+from steps.gmm.model.parameters import read_pdf_table
+from steps.wer.edit_distance import edit_distance
 from tests.local.kws.toy_speech import PHONES, pdf_of
 from utils.errors import UserError
 from utils.jobs import output_of

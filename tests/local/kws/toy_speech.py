@@ -13,9 +13,9 @@ import numpy as np
 from local.search.frame_store import FrameWriter, finish_frame_store
 from steps.decoding.lattices import CHAIN_ACOUSTIC_FACTOR, Decode
 from steps.graph import graph
+from steps.lang.formats.symbols import write_symbols
+from steps.lang.formats.topology import chain_topology
 from steps.lang.lang import lang
-from steps.lang.symbols import write_symbols
-from steps.lang.topology import chain_topology
 from steps.lexicon.words import words as make_lexicon
 from steps.lm.sources.folder import write_sentences
 from steps.lm.train import train_lm

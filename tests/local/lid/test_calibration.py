@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from local.lid.calibration import Calibration
-from local.lid.evidence import Evidence
 from local.lid.first_pass import confusable_pairs, shortlist
 from local.lid.identify import language_scores
+from local.lid.scores.calibration import Calibration
+from local.lid.scores.mbr_features import LanguageDecodes
 from utils.ctm import TimedWord
 
 LANGS = ["hi", "or"]
@@ -26,7 +26,9 @@ def invented_decodes(count, seed):
     }
     shares = {u: dict.fromkeys(LANGS, 0.5) for u in truth}
     likelihoods = {lang: dict.fromkeys(truth, 0.0) for lang in LANGS}
-    return Evidence(LANGS, dict.fromkeys(truth, 4.0), shares, dict.fromkeys(truth, LANGS), tokens, likelihoods), truth
+    return LanguageDecodes(
+        LANGS, dict.fromkeys(truth, 4.0), shares, dict.fromkeys(truth, LANGS), tokens, likelihoods
+    ), truth
 
 
 @pytest.fixture

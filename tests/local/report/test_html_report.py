@@ -17,7 +17,7 @@ from local.report.results import results
 from local.search.hits import Hit
 from local.search.nist.formats import Lexeme, write_rttm
 from local.search.nist.keywords import Keyword, KeywordList, write_kwlist
-from steps.decoding.error_counts import Aligned, write_alignments
+from steps.wer.error_counts import Aligned, write_alignments
 from tests.local.report.browser import chromium
 from utils.datadir import write_table
 from utils.files import write_lines

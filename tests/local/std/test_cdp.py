@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from local.std.matching import continuous_dp as cdp
 from local.std.matching.continuous_dp import Sequences, edit_cdp, state_cdp
 from local.std.units.state_distances import bhattacharyya
-from steps.gmm.parameters import Mixtures
+from steps.gmm.model.parameters import Mixtures
 
 STATES = 6
 utterances = st.lists(st.lists(st.integers(0, STATES - 1), max_size=25), min_size=1, max_size=6)

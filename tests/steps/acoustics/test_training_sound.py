@@ -12,7 +12,7 @@ from steps.acoustics.filter_bank import FilterBank
 from steps.acoustics.levels import levelled
 from steps.acoustics.settings import FeatureSettings
 from steps.acoustics.training_sound import TrainingSound
-from steps.chain.matrices import read_matrix
+from steps.data.matrices import read_matrix
 from tests.synthetic.media import write
 from utils.datadir import read_table, write_tables
 from utils.files import ROOT

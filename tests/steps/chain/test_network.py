@@ -1,6 +1,6 @@
 import pytest
 
-from steps.chain.network import load_network, network_file, nnet3_config
+from steps.chain.model.cnn_tdnnf import load_network, network_file, nnet3_config
 from utils.errors import UserError
 from utils.jobs import output_of
 

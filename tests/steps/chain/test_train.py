@@ -10,9 +10,9 @@ import time
 import numpy as np
 import pytest
 
-from steps.chain.kaldi_model import read_arrays
-from steps.chain.model_folder import ModelInfo
-from steps.chain.network import network_file
+from steps.chain.model.cnn_tdnnf import network_file
+from steps.chain.model.folder import ModelInfo
+from steps.chain.model.weights import read_arrays
 from steps.chain.train import train
 from tests.steps.chain.generated import generate, shell
 from utils.errors import UserError

@@ -6,11 +6,11 @@ import kaldi_native_io
 import numpy as np
 import pytest
 
-from steps.decoding import decoder
-from steps.decoding.decoder import Decoder, Graph, write_lattices
+from steps.decoding import beam_search as decoder
+from steps.decoding.beam_search import Decoder, Graph, write_lattices
+from steps.decoding.beams import Beams
 from steps.decoding.lattices import Decode
-from steps.decoding.search import Beams
-from steps.lang.topology import chain_topology
+from steps.lang.formats.topology import chain_topology
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import output_of

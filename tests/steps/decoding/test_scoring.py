@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from steps.decoding.edit_distance import edit_distance
-from steps.decoding.error_counts import Aligned, bootstrap_interval
 from steps.decoding.lattices import Weights
-from steps.decoding.sclite import edit_operations
+from steps.wer.edit_distance import edit_distance
+from steps.wer.error_counts import Aligned, bootstrap_interval
+from steps.wer.sclite import edit_operations
 from utils.errors import UserError
 from utils.files import ROOT, write_lines
 from utils.jobs import output_of, q

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from steps.gmm.alignment_health import Health
+from steps.gmm.alignment.health import Health
 
 SILENCE, NOISE = 1, 2
 # A second of speech, and then a tail of a second and a half.

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steps.gmm.baum_welch import PAUSE_WEIGHT, SILENCE, STATES, occupancies, state_chain, train_gaussians
+from steps.gmm.model.baum_welch import PAUSE_WEIGHT, SILENCE, STATES, occupancies, state_chain, train_gaussians
 
 
 def plain_occupancies(likelihoods, chain):

@@ -1,8 +1,8 @@
 import pytest
 
+from steps.lang.formats.symbols import read_symbols
 from steps.lang.lang import lang
 from steps.lang.phones import phones
-from steps.lang.symbols import read_symbols
 from utils.errors import UserError
 from utils.jobs import output_of, q
 

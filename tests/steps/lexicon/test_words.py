@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from steps.lang.symbols import read_lexicon
+from steps.lang.formats.symbols import read_lexicon
 from steps.lexicon.pronouncer import load_pronouncer
 from steps.lexicon.words import words
 from tests.synthetic.words import WORDS

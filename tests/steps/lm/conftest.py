@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from steps.decoding.lattices import Decode
-from steps.lang.symbols import read_symbols, write_symbols
+from steps.lang.formats.symbols import read_symbols, write_symbols
 from utils.jobs import output_of, q
 
 

@@ -9,12 +9,13 @@ import torch
 from scipy import signal
 
 from steps.features import features
-from steps.speaker import network, xvector_training
 from steps.speaker.extract import extract_vectors
-from steps.speaker.frames import augment, subtract_sliding_mean
-from steps.speaker.ivector import speaker_groups
 from steps.speaker.train import train_extractor
-from steps.speaker.xvector import training_classes
+from steps.speaker.vectors import extended_tdnn as network
+from steps.speaker.vectors import speaker_classifier as xvector_training
+from steps.speaker.vectors.augmentation import augment, subtract_sliding_mean
+from steps.speaker.vectors.ivector import speaker_groups
+from steps.speaker.vectors.xvector import training_classes
 from utils.data.perturbation import Perturbation
 from utils.datadir import read_table, write_table
 from utils.errors import UserError

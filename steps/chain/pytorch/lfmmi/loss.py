@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softshrink
 
-from steps.chain.network import LEAKY_HMM, XENT_WEIGHT
+from steps.chain.model.cnn_tdnnf import LEAKY_HMM, XENT_WEIGHT
+from steps.chain.model.training_task import KernelName
 from steps.chain.pytorch.lfmmi.graphs import Denominator
 from steps.chain.pytorch.lfmmi.numba_kernel import LANES, NumbaKernel
 from steps.chain.pytorch.lfmmi.numerator import Array, forward_backward
 from steps.chain.pytorch.lfmmi.reference import ReferenceKernel
 from steps.chain.pytorch.packing import Indices
-from steps.chain.task import KernelName
 lazy from steps.chain.pytorch.lfmmi.triton_kernel import TritonKernel
 
 Kernel = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]

@@ -15,7 +15,7 @@ from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 from torch import Tensor
 
-from steps.chain.network import LEAKY_HMM
+from steps.chain.model.cnn_tdnnf import LEAKY_HMM
 from steps.chain.pytorch.lfmmi.graphs import Denominator
 
 Array = NDArray[Any]

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from steps.chain.network import LEAKY_HMM
+from steps.chain.model.cnn_tdnnf import LEAKY_HMM
 from steps.chain.pytorch.lfmmi.graphs import Denominator
 
 

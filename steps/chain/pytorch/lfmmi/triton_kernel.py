@@ -9,7 +9,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from steps.chain.network import LEAKY_HMM
+from steps.chain.model.cnn_tdnnf import LEAKY_HMM
 from steps.chain.pytorch.lfmmi.reference import ReferenceKernel
 
 BLOCK_SIZE = 2048

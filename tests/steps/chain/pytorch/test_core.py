@@ -12,7 +12,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steps.chain.network import load_network
+from steps.chain.model.cnn_tdnnf import load_network
 from steps.chain.pytorch import loop
 from steps.chain.pytorch.batches import plan_batches, spec_augment
 from steps.chain.pytorch.lfmmi.loss import OUT_OF_RANGE_PENALTY, chain_loss, make_kernel

@@ -9,9 +9,9 @@ import torch
 from kaldi_native_io import FloatMatrixWriter, SequentialFloatMatrixReader
 
 from steps.chain import infer
-from steps.chain.kaldi_model import create_model, read_arrays, write_arrays
-from steps.chain.model_folder import NETWORK_FILE, ModelInfo
-from steps.chain.network import load_network, network_file, nnet3_config
+from steps.chain.model.cnn_tdnnf import load_network, network_file, nnet3_config
+from steps.chain.model.folder import NETWORK_FILE, ModelInfo
+from steps.chain.model.weights import create_model, read_arrays, write_arrays
 from steps.chain.pytorch.lfmmi import loss
 from steps.chain.pytorch.lfmmi.numerator import ARC
 from steps.chain.pytorch.supervision import read_denominator, read_supervisions

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import gelu, layer_norm
 
 from steps.chain.pytorch.device import number_format, open_device
-from steps.encoder.folder import ENCODER_RATE
+from steps.encoder.model.folder import ENCODER_RATE
 from utils.audio import Samples
 from utils.errors import UserError
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from steps.lang.symbols import SILENCE_PHONE, Entry
+from steps.lang.formats.symbols import SILENCE_PHONE, Entry
 from utils.words import CONTINUES
 
 EITHER_WAY = math.log(2)  # silence between words is as likely as none

@@ -12,7 +12,7 @@ from utils.datadir import draw, read_table, split_evenly
 from utils.files import write_lines
 from utils.jobs import Jobs, job_count, q
 from utils.step import scratch
-lazy from steps.speaker.frames import Frames, augment
+lazy from steps.speaker.vectors.augmentation import Frames, augment
 
 DIM = 100
 PASSES = 5
@@ -44,7 +44,7 @@ def train_ivector(data: Path, out: Path, chosen: Mapping[str, int], passes: int,
     # The GMM sees mean-normalised features and the extractor raw ones, so that the vector holds the channel too.
     normalise = f"apply-cmvn-online {model}/global_cmvn.stats"
 
-    jobs.run("augment", f"python -m steps.speaker.ivector {q(data)} {work}/$JOB {work}/$JOB.ark $JOB", nj)
+    jobs.run("augment", f"python -m steps.speaker.vectors.ivector {q(data)} {work}/$JOB {work}/$JOB.ark $JOB", nj)
     keep_one_in = max(1, total // (gaussians * 600))
     sample = f"cat {work}/*.ark | {normalise} ark:- ark:- | {splice} ark:- ark:- | subsample-feats --n={keep_one_in}"
     jobs.run("ubm", f"""

@@ -13,8 +13,8 @@ from tempfile import TemporaryFile
 import numpy as np
 
 from steps.decoding import viterbi
+from steps.decoding.beams import Beams, store_chain_lattices
 from steps.decoding.lattices import Decode
-from steps.decoding.search import Beams, store_chain_lattices
 from steps.decoding.viterbi import FINAL, FULL, INPUT, NO_FRAME, OUTPUT, WEIGHT, Floats, Ints, Numbers
 from utils.environment import program_environment
 from utils.errors import UserError

@@ -1,4 +1,4 @@
-"""A conditional logit over the shortlisted languages: each scores its own evidence, and a softmax compares them."""
+"""A conditional logit over the shortlisted languages: each scores its own features, and a softmax compares them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import log_softmax
 lazy from scipy.optimize import minimize
 
-from local.lid.evidence import FEATURES, Evidence
+from local.lid.scores.mbr_features import FEATURES, LanguageDecodes
 from utils.arrays import Doubles
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
@@ -22,10 +22,10 @@ SHARED_PENALTY, OWN_PENALTY = 2.0, 8.0
 LIKELIHOOD, LIKELIHOOD_UNIT, FURTHEST_BEHIND = FEATURES.index("likelihood"), 10.0, 2.0
 
 
-def _table(evidence: Evidence, utterances: Sequence[str]) -> tuple[Doubles, NDArray[np.bool_]]:
+def _table(decodes: LanguageDecodes, utterances: Sequence[str]) -> tuple[Doubles, NDArray[np.bool_]]:
     """Features by utterance and language, and which languages are shortlisted."""
-    values = np.array([[evidence.features(u, lang) for lang in evidence.langs] for u in utterances])
-    return values, np.array([[lang in evidence.shortlists[u] for lang in evidence.langs] for u in utterances])
+    values = np.array([[decodes.features(u, lang) for lang in decodes.langs] for u in utterances])
+    return values, np.array([[lang in decodes.shortlists[u] for lang in decodes.langs] for u in utterances])
 
 
 def _standardised(values: Doubles, listed: NDArray[np.bool_], means: Doubles, deviations: Doubles) -> Doubles:
@@ -56,23 +56,23 @@ class Calibration:
     deviations: Doubles
     weights: Doubles
 
-    def posteriors(self, evidence: Evidence, utterances: Sequence[str]) -> Doubles:
-        if evidence.langs != self.langs:
+    def posteriors(self, decodes: LanguageDecodes, utterances: Sequence[str]) -> Doubles:
+        if decodes.langs != self.langs:
             raise UserError(f"the language ID model is for --langs {' '.join(self.langs)!r}")
-        values, listed = _table(evidence, utterances)
+        values, listed = _table(decodes, utterances)
         inputs = _standardised(values, listed, self.means, self.deviations)
         posteriors = np.exp(_log_posteriors(inputs, listed, self.weights))
         # Silence says nothing about its language.
-        posteriors[[not evidence.speech_seconds[u] for u in utterances]] = 1 / len(self.langs)
+        posteriors[[not decodes.speech_seconds[u] for u in utterances]] = 1 / len(self.langs)
         return posteriors
 
     @classmethod
-    def fit(cls, evidence: Evidence, languages: Mapping[str, str]) -> Calibration:
-        if set(languages.values()) != set(evidence.langs):
-            raise UserError(f"the dev set must hold exactly these languages: {' '.join(evidence.langs)}")
+    def fit(cls, decodes: LanguageDecodes, languages: Mapping[str, str]) -> Calibration:
+        if set(languages.values()) != set(decodes.langs):
+            raise UserError(f"the dev set must hold exactly these languages: {' '.join(decodes.langs)}")
         utterances = sorted(languages)
-        values, listed = _table(evidence, utterances)
-        truth = np.array([[lang == languages[u] for lang in evidence.langs] for u in utterances])
+        values, listed = _table(decodes, utterances)
+        truth = np.array([[lang == languages[u] for lang in decodes.langs] for u in utterances])
         means = (values * truth[..., None]).sum(axis=0) / truth.sum(axis=0)[:, None]
         deviations = values.std(axis=(0, 1)) + 1e-3
         means[:, 0], deviations[0] = 0, 1
@@ -82,7 +82,7 @@ class Calibration:
         )
         listed |= truth
         inputs = _standardised(values, listed, means, deviations)
-        penalties = np.array([SHARED_PENALTY] + [OWN_PENALTY] * len(evidence.langs))[:, None]
+        penalties = np.array([SHARED_PENALTY] + [OWN_PENALTY] * len(decodes.langs))[:, None]
 
         def weights_of(offsets: Doubles) -> Doubles:
             """The first row is shared, and each language adds its own."""
@@ -97,7 +97,7 @@ class Calibration:
             return (penalties * offsets**2).sum() - log_posteriors[truth].sum(), gradient.ravel()
 
         best = minimize(loss, np.zeros(len(penalties) * len(PRIOR_WEIGHTS)), jac=True, method="L-BFGS-B").x
-        return cls(evidence.langs, means, deviations, weights_of(best.reshape(len(penalties), -1)))
+        return cls(decodes.langs, means, deviations, weights_of(best.reshape(len(penalties), -1)))
 
     def save(self, folder: Path) -> None:
         arrays = {

@@ -12,12 +12,12 @@ from pathlib import Path
 import kaldi_native_io
 import numpy as np
 
-from steps.chain.inputs import Input, checked, read_inputs
-from steps.chain.kaldi_model import read_arrays
-from steps.chain.matrices import read_matrix, write_matrix
-from steps.chain.model_folder import ModelInfo
-from steps.chain.network import BRANCHES, SUBSAMPLING, OutputName
-from steps.split import read_job_count
+from steps.chain.model.cnn_tdnnf import BRANCHES, SUBSAMPLING, OutputName
+from steps.chain.model.folder import ModelInfo
+from steps.chain.model.inputs import Input, checked, read_inputs
+from steps.chain.model.weights import read_arrays
+from steps.data.matrices import read_matrix, write_matrix
+from steps.data.split import read_job_count
 from utils.arrays import Floats
 from utils.cli import run_command
 from utils.datadir import read_table, write_table

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from steps.lang.symbols import read_word_numbers
+from steps.lang.formats.symbols import read_word_numbers
 from utils.data.perturbation import originals_of
 from utils.datadir import read_durations, read_table, speaker_to_utterances, split_evenly, write_table
 from utils.errors import UserError

@@ -55,7 +55,7 @@ def raw_vectors_script(extractor: Path, data: Path, utterances: str, archive: st
     front_end = next(name for name in FRONT_ENDS if (extractor / f"{name}.conf").exists())
     settings = re.sub("#.*", "", (extractor / f"{front_end}.conf").read_text())
     rate = ["16000", *re.findall(r"--sample[-_]frequency=(\d+)", settings)][-1]
-    model, worker = q(extractor), "python -m steps.speaker.pretrained"
+    model, worker = q(extractor), "python -m steps.speaker.vectors.pretrained"
     return f"""
         {worker} audio {q(data)} {utterances} --rate {rate} |
             compute-{front_end}-feats --config={model}/{front_end}.conf ark:- ark:{archive}.feats

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from steps.lang.symbols import NON_SPEECH_PHONES, read_phones
-from steps.split import Split
+from steps.data.split import Split
+from steps.lang.formats.symbols import NON_SPEECH_PHONES, read_phones
 from utils.files import write_lines
 from utils.jobs import q
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steps.chain.matrices import read_matrix
-from steps.chain.model_folder import ModelInfo, require_same_extractor
-from steps.encoder.folder import network_inputs
+from steps.chain.model.folder import ModelInfo, require_same_extractor
+from steps.data.matrices import read_matrix
+from steps.encoder.model.folder import network_inputs
 from utils.arrays import Floats
 from utils.datadir import read_table
 from utils.errors import UserError

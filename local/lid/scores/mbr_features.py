@@ -34,7 +34,7 @@ def mean_confidence(tokens: Sequence[TimedWord]) -> float:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class LanguageDecodes:
     """`shares` and `shortlists` come from the pooled decode, and the rest from each language's own."""
 
     langs: list[str]
@@ -45,18 +45,18 @@ class Evidence:
     likelihoods: dict[str, dict[str, float]]
 
     @classmethod
-    def load(cls, data: Path, first_pass: Path, passes: Sequence[Path], langs: str) -> Evidence:
+    def load(cls, data: Path, first_pass: Path, passes: Sequence[Path], langs: str) -> LanguageDecodes:
         pooled = read_versioned(first_pass / "first_pass.json", FIRST_PASS_FORMAT)
         tokens = {lang: read_tokens(folder) for lang, folder in pair_with_languages(langs, passes)}
         likelihoods = {lang: read_likelihoods(folder) for lang, folder in pair_with_languages(langs, passes)}
         return cls(list(tokens), speech_seconds(data), pooled["shares"], pooled["shortlists"], tokens, likelihoods)
 
-    def said(self, utterance: str, lang: str) -> list[TimedWord]:
+    def hypothesis(self, utterance: str, lang: str) -> list[TimedWord]:
         return self.tokens[lang].get(utterance, [])
 
     def features(self, utterance: str, lang: str) -> list[float]:
         """In the order of FEATURES. A small vocabulary can be confident by dropping foreign speech as silence."""
-        words, speech = spoken(self.said(utterance, lang)), max(self.speech_seconds[utterance], 0.3)
+        words, speech = spoken(self.hypothesis(utterance, lang)), max(self.speech_seconds[utterance], 0.3)
         seconds = sum(word.end - word.start for word in words)
         return [
             math.log(self.shares[utterance][lang] + LEAST_SHARE),

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from steps.data.split import Split
 from steps.decoding.lattices import CHAIN_ACOUSTIC_FACTOR, Decode
-from steps.gmm import frontend
-from steps.split import Split
+from steps.gmm.model import frontend
 from utils.errors import UserError
 from utils.jobs import q
 
@@ -58,7 +58,7 @@ def gmm_search(data: Path, model: Path, split: Split, decodes: Sequence[Decode],
 
 
 def store_chain_lattices(decode: Decode, beams: Beams) -> str:
-    """A filter that finishes the lattices of steps/decoding/decoder.py."""
+    """A filter that finishes the lattices of steps/decoding/beam_search.py."""
     return f"""lattice-determinize-phone-pruned --beam={beams.lattice_beam} {q(decode.model)}/final.mdl ark:- ark:- |
       lattice-scale --acoustic-scale={CHAIN_ACOUSTIC_FACTOR} ark:- ark:- | {decode.write()}"""
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steps.acoustics.filter_bank import speech_frames
-from steps.lang.symbols import NOISE_PHONE, SILENCE_PHONE, read_phones
-from steps.split import read_job_count
+from steps.data.split import read_job_count
+from steps.lang.formats.symbols import NOISE_PHONE, SILENCE_PHONE, read_phones
 from utils.jobs import q
 
 OVERLONG_FRAMES = 50

@@ -6,8 +6,8 @@ from pathlib import Path
 lazy import kaldi_native_io
 lazy import numpy as np
 
-from steps.speaker import pretrained
-from steps.speaker.extractor import Extractor
+from steps.speaker.vectors import pretrained
+from steps.speaker.vectors.folder import Extractor
 from utils.cli import run_command
 from utils.data.perturbation import Perturbation, read_perturbations
 from utils.datadir import read_table, repeatable_sample, write_table
@@ -41,7 +41,7 @@ def training_classes(utt2spk: Mapping[str, str], copies: Mapping[str, Perturbati
 def train_xvector(data: Path, out: Path, epochs: float, use_gpu: bool, threads: int, jobs: Jobs) -> None:
     write_table(scratch() / "classes", training_classes(read_table(data / "utt2spk"), read_perturbations(data)))
     arguments = f"{q(data)} {q(scratch())}/classes {q(scratch())}/checkpoint {q(out)} {epochs} {use_gpu}"
-    script = f"python -m steps.speaker.xvector_training {arguments}"
+    script = f"python -m steps.speaker.vectors.speaker_classifier {arguments}"
     jobs.run("train", script, threads=threads, gpus=int(use_gpu), mem="8G")
     for line in [line for line in jobs.logs("train").splitlines() if line.startswith("update ")][-1:]:
         say(line)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from steps.acoustics.settings import FRAME_SECONDS
-from steps.gmm.aligning import align, compile_graphs
-from steps.split import Split, Utterances
+from steps.data.split import Split, Utterances
+from steps.gmm.alignment.scripts import align, compile_graphs
 from utils.jobs import Jobs, q
 from utils.progress import Progress
 from utils.step import LOCAL

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from steps.speaker.extractor import EXTRACTOR_FILE, Extractor
+from steps.speaker.vectors.folder import EXTRACTOR_FILE, Extractor
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 

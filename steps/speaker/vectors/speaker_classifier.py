@@ -12,9 +12,9 @@ from torch import nn
 
 from steps.acoustics.settings import FeatureSettings
 from steps.chain.pytorch.device import open_device
-from steps.speaker.frames import Frames, augment, subtract_sliding_mean
-from steps.speaker.network import DIM, XVectorNetwork, activation, autocast
-from steps.speaker.xvector import PARAMETERS
+from steps.speaker.vectors.augmentation import Frames, augment, subtract_sliding_mean
+from steps.speaker.vectors.extended_tdnn import DIM, XVectorNetwork, activation, autocast
+from steps.speaker.vectors.xvector import PARAMETERS
 from utils.arrays import Floats
 from utils.cli import run_command
 from utils.datadir import read_table

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from steps.decoding.error_counts import Aligned, bootstrap_interval, error_rate, write_alignments
-from steps.decoding.sclite import MAX_TOKENS, edit_operations
+from steps.wer.error_counts import Aligned, bootstrap_interval, error_rate, write_alignments
+from steps.wer.sclite import MAX_TOKENS, edit_operations
 from utils.files import read_versioned, write_lines, write_versioned
 from utils.results import record
 from utils.words import NON_WORDS

@@ -7,9 +7,9 @@ import kaldi_native_io
 import numpy as np
 import torch
 
-from steps.chain.matrices import read_matrix
-from steps.encoder.folder import PROJECTION_FILE, EncoderInfo
-from steps.encoder.hidden import HiddenStates
+from steps.data.matrices import read_matrix
+from steps.encoder.model.folder import PROJECTION_FILE, EncoderInfo
+from steps.encoder.model.hidden_states import HiddenStates
 from utils.arrays import Floats
 from utils.audio import Samples
 from utils.data.perturbation import Perturbation

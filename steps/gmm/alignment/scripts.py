@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from steps.gmm import frontend
-from steps.lang.symbols import SILENCE_PHONE, read_phones
-from steps.split import Split
+from steps.data.split import Split
+from steps.gmm.model import frontend
+from steps.lang.formats.symbols import SILENCE_PHONE, read_phones
 from utils.jobs import q
 
 TRANSITION_SCALES = "--transition-scale=1.0 --self-loop-scale=0.1"

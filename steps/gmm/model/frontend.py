@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 from steps.acoustics.settings import FeatureSettings
-from steps.lang.symbols import non_speech_list
-from steps.split import Split
+from steps.data.split import Split
+from steps.lang.formats.symbols import non_speech_list
 from utils.files import write_lines
 from utils.jobs import q
 

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from steps.chain.network import SUBSAMPLING, TOLERANCE, Network, parse_network
-from steps.split import read_job_count
+from steps.chain.model.cnn_tdnnf import SUBSAMPLING, TOLERANCE, Network, parse_network
+from steps.data.split import read_job_count
 from utils.files import read_versioned, write_versioned
 from utils.jobs import q
 
