@@ -88,6 +88,8 @@ class G2P:
 def _estimate(text: Ints, tokens: int) -> tuple[Ints, Ints, Doubles, Doubles]:
     """A Kneser-Ney model, in the arrays of G2P."""
     counts, uniform = count_ngrams(text, tokens, ORDER, limit=ORDER * len(text)), np.full(tokens, 1 / tokens)
+    # The mass that this takes makes backing off to a unigram dearer, which gives better pronunciations.
+    counts.unigrams[BOS] = np.count_nonzero(text == BOS)
     model = kneser_ney([""] * tokens, text, counts, uniform, lambda _: DISCOUNTS)
     keys, shorter = list[Ints]([np.arange(-1, tokens)]), list[Ints]([np.zeros(tokens + 1, np.int64)])
     first_node = 1
