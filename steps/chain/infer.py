@@ -17,8 +17,9 @@ from steps.chain.model.training_task import Precision
 from steps.chain.model.weights import read_arrays
 from steps.chain.pytorch.device import number_format, open_device
 from steps.chain.pytorch.model import Inputs, Model
-from steps.chain.pytorch.packing import ROW_STEP, Floats, Packed, exact_padding, output_frames, pack
+from steps.chain.pytorch.packing import ROW_STEP, Packed, exact_padding, output_frames, pack
 from steps.data.matrices import write_matrix
+from utils.arrays import Floats
 from utils.cli import run_command
 from utils.datadir import read_table
 

@@ -15,7 +15,8 @@ import numpy as np
 from steps.decoding import viterbi
 from steps.decoding.beams import Beams, store_chain_lattices
 from steps.decoding.lattices import Decode
-from steps.decoding.viterbi import FINAL, FULL, INPUT, NO_FRAME, OUTPUT, WEIGHT, Floats, Ints, Numbers
+from steps.decoding.viterbi import FINAL, FULL, INPUT, NO_FRAME, OUTPUT, WEIGHT
+from utils.arrays import Floats, Ints
 from utils.environment import program_environment
 from utils.errors import UserError
 from utils.jobs import first_cause, output_of, q
@@ -33,9 +34,9 @@ class Graph:
     """HCLG.fst's tables, with the arcs in the search's order, and each transition-id's pdf. Threads may share one."""
 
     start: int
-    states: Numbers
-    arcs: Numbers
-    pdfs: Numbers
+    states: Ints
+    arcs: Ints
+    pdfs: Ints
 
     @classmethod
     def load(cls, graph: Path, model: Path) -> Graph:

@@ -8,14 +8,10 @@ clearing: an entry below the current frame's first number is stale.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from steps.decoding.beams import MIN_ACTIVE
+from utils.arrays import Floats, Ints
 from utils.kernel import kernel
-
-Numbers = NDArray[np.uint32]
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float32]
 
 # The columns of OpenFst's const format. `weights` is the same memory as `arcs`, and `finals` as `states`.
 FINAL, FIRST_ARC, ARC_COUNT, EPSILON_COUNT = range(4)
@@ -28,7 +24,7 @@ INFINITY = float("inf")
 
 
 @kernel
-def sort_arcs(states: Numbers, arcs: Numbers, weights: Floats) -> None:
+def sort_arcs(states: Ints, arcs: Ints, weights: Floats) -> None:
     """Each state's arcs that take no frame go first, and the others cheapest first, so that a search can stop early."""
     for state in range(len(states)):
         first, gap = np.int64(states[state, FIRST_ARC]).item(), np.int64(states[state, ARC_COUNT]).item()
@@ -41,11 +37,11 @@ def sort_arcs(states: Numbers, arcs: Numbers, weights: Floats) -> None:
                     arc -= gap
 
 
-def _goes_before(arcs: Numbers, weights: Floats, arc: int, other: int) -> bool:
+def _goes_before(arcs: Ints, weights: Floats, arc: int, other: int) -> bool:
     return bool((arcs[arc, INPUT] > 0, weights[arc, WEIGHT]) < (arcs[other, INPUT] > 0, weights[other, WEIGHT]))
 
 
-def _cost_at_rank(costs: Floats, best: float, worst: float, rank: int, histogram: Numbers) -> float:
+def _cost_at_rank(costs: Floats, best: float, worst: float, rank: int, histogram: Ints) -> float:
     """To within a bin, which is a few hundredths of a nat."""
     if len(costs) <= rank:
         return INFINITY
@@ -60,7 +56,7 @@ def _cost_at_rank(costs: Floats, best: float, worst: float, rank: int, histogram
     return best + number / scale  # type: ignore[return-value]
 
 
-def _cutoff(costs: Floats, best: float, beam: float, max_active: int, histogram: Numbers) -> float:
+def _cutoff(costs: Floats, best: float, beam: float, max_active: int, histogram: Ints) -> float:
     worst, within_beam = np.float32(best), 0
     for cost in costs:
         worst = max(worst, cost)
@@ -73,22 +69,22 @@ def _cutoff(costs: Floats, best: float, beam: float, max_active: int, histogram:
 
 @kernel
 def forward(
-    states: Numbers,
-    arcs: Numbers,
+    states: Ints,
+    arcs: Ints,
     weights: Floats,
-    pdfs: Numbers,
+    pdfs: Ints,
     outputs: Floats,
     peaks: Floats,
     start: int,
     beam: float,
     max_active: int,
-    histogram: Numbers,
-    tokens: Numbers,
+    histogram: Ints,
+    tokens: Ints,
     costs: Floats,
     firsts: Ints,
     cutoffs: Floats,
-    token_of: Numbers,
-    stack: Numbers,
+    token_of: Ints,
+    stack: Ints,
 ) -> int:
     """Time t gets the tokens from `firsts[t]` to `firsts[t + 1]`. Returns the last time, or FULL.
 
@@ -159,20 +155,20 @@ def _link(links: Ints, count: int, source: int, target: int, arc: np.uint32, fra
 
 @kernel
 def backward(
-    states: Numbers,
-    arcs: Numbers,
+    states: Ints,
+    arcs: Ints,
     weights: Floats,
-    pdfs: Numbers,
+    pdfs: Ints,
     outputs: Floats,
     peaks: Floats,
-    tokens: Numbers,
+    tokens: Ints,
     costs: Floats,
     firsts: Ints,
     cutoffs: Floats,
     final_costs: Floats,
     limit: float,
-    node_of: Numbers,
-    stack: Numbers,
+    node_of: Ints,
+    stack: Ints,
     remaining: Floats,
     links: Ints,
 ) -> int:

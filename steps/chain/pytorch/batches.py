@@ -10,8 +10,8 @@ import numpy as np
 
 from steps.chain.model.cnn_tdnnf import MAX_MASKED_RUN, SUBSAMPLING, Network
 from steps.chain.pytorch.distortion import distorted
-from steps.chain.pytorch.lfmmi.numerator import Array
-from steps.chain.pytorch.packing import Floats, Indices, Packed, exact_padding, pack
+from steps.chain.pytorch.packing import Packed, exact_padding, pack
+from utils.arrays import Array, Floats, Ints
 
 # A batch is full once this many utterances have failed to fit; they open the next one.
 FILL_ATTEMPTS = 16
@@ -27,7 +27,7 @@ class Example(NamedTuple):
 
 class Corpus(Protocol):
     @property
-    def lengths(self) -> Indices:
+    def lengths(self) -> Ints:
         """Each utterance's output frames."""
 
     def __getitem__(self, number: int) -> Example: ...
@@ -46,7 +46,7 @@ def training_padding(network: Network) -> int:
     return math.ceil(exact_padding(network.layers) / 3)
 
 
-def plan_batches(sizes: Indices, rows: int, seed: int) -> Iterator[list[int]]:
+def plan_batches(sizes: Ints, rows: int, seed: int) -> Iterator[list[int]]:
     """Endless batches of up to `rows` rows, from one shuffled pass after another. A longer utterance goes alone."""
     random = np.random.default_rng(seed)
     waiting: deque[int] = deque()

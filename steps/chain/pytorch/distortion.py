@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from steps.chain.pytorch.packing import Floats
+from utils.arrays import Floats
 
 # The deviations of the smooth curves that move the bins, in bins, and that are added to them, in nats.
 WARPS = (0.7, 0.35)

@@ -12,13 +12,12 @@ import torch
 from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 from torch import Tensor
 
 from steps.chain.model.cnn_tdnnf import BATCH_NORM_EPSILON
 from steps.chain.pytorch.device import differentiable
+from utils.arrays import Array
 
-Array = NDArray[Any]
 WORD = ir.IntType(32)
 NO_FLOOR = -1e30
 FAST = {"reassoc", "contract", "nsz", "arcp"}

@@ -11,7 +11,7 @@ from torch.nn.functional import conv2d
 from steps.chain.model.cnn_tdnnf import BATCH_NORM_EPSILON, BRANCHES, SPEAKER_CHANNELS, SPEAKER_RMS, SUBSAMPLING, Layers
 from steps.chain.pytorch.device import differentiable, matmul
 from steps.chain.pytorch.fused_norm import fused_norm
-from steps.chain.pytorch.packing import Floats
+from utils.arrays import Floats
 
 
 @dataclass(frozen=True)

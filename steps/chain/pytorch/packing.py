@@ -9,12 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from steps.chain.model.cnn_tdnnf import SUBSAMPLING, Layers
+from utils.arrays import Floats, Ints
 
-Floats = NDArray[np.float32]
-Indices = NDArray[np.int64]
 # The matrix library compiles code for each shape that it meets, so lengths are rounded up to this.
 ROW_STEP = 128
 
@@ -24,9 +22,9 @@ class Packed:
     """`owners` is each row's utterance; `starts` and `lengths` give each utterance's rows without the padding."""
 
     features: Floats
-    owners: Indices
-    starts: Indices
-    lengths: Indices
+    owners: Ints
+    starts: Ints
+    lengths: Ints
     speakers: Floats | None
 
 

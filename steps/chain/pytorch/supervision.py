@@ -12,7 +12,8 @@ from typing import BinaryIO
 import numpy as np
 
 from steps.chain.pytorch.lfmmi.graphs import Denominator
-from steps.chain.pytorch.lfmmi.numerator import ARC, Array, PhoneModel
+from steps.chain.pytorch.lfmmi.numerator import ARC, PhoneModel
+from utils.arrays import Array
 from utils.cli import run_command
 from utils.errors import UserError
 from utils.files import write_lines

@@ -13,9 +13,9 @@ from steps.chain.model.cnn_tdnnf import LEAKY_HMM, XENT_WEIGHT
 from steps.chain.model.training_task import KernelName
 from steps.chain.pytorch.lfmmi.graphs import Denominator
 from steps.chain.pytorch.lfmmi.numba_kernel import LANES, NumbaKernel
-from steps.chain.pytorch.lfmmi.numerator import Array, forward_backward
+from steps.chain.pytorch.lfmmi.numerator import forward_backward
 from steps.chain.pytorch.lfmmi.reference import ReferenceKernel
-from steps.chain.pytorch.packing import Indices
+from utils.arrays import Array, Ints
 lazy from steps.chain.pytorch.lfmmi.triton_kernel import TritonKernel
 
 Kernel = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
@@ -42,7 +42,7 @@ def make_kernel(name: KernelName, graph: Denominator, device: torch.device) -> K
     return ReferenceKernel(graph, device)
 
 
-def _lanes(starts: Indices, lengths: Indices) -> tuple[Indices, Array]:
+def _lanes(starts: Ints, lengths: Ints) -> tuple[Ints, Array]:
     """Deals the utterances' rows into lanes of equal length: the rows, and 1 for each that continues a sequence.
 
     Where a lane ends inside an utterance, the denominator starts afresh, as it does for each of Kaldi's chunks.
@@ -57,7 +57,7 @@ def _lanes(starts: Indices, lengths: Indices) -> tuple[Indices, Array]:
     return rows, continues.reshape(lanes, -1)
 
 
-def _numerators(outputs: Tensor, numerators: Sequence[Array], lengths: Indices) -> tuple[float, Tensor, Tensor]:
+def _numerators(outputs: Tensor, numerators: Sequence[Array], lengths: Ints) -> tuple[float, Tensor, Tensor]:
     """The total log-probability, and each arc's posterior and place in the flattened `outputs`."""
     firsts = np.cumsum(lengths) - lengths
     places = [
@@ -72,7 +72,7 @@ def _numerators(outputs: Tensor, numerators: Sequence[Array], lengths: Indices) 
 
 @torch.no_grad()
 def chain_loss(
-    kernel: Kernel, outputs: Tensor, logits: Tensor, numerators: Sequence[Array], starts: Indices, lengths: Indices
+    kernel: Kernel, outputs: Tensor, logits: Tensor, numerators: Sequence[Array], starts: Ints, lengths: Ints
 ) -> Loss:
     """`outputs` and `logits` are the two branches' [rows, pdfs]; `starts` and `lengths` place the utterances."""
     frames = int(lengths.sum())

@@ -12,13 +12,12 @@ import torch
 from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic, models, overload, register_model
-from numpy.typing import NDArray
 from torch import Tensor
 
 from steps.chain.model.cnn_tdnnf import LEAKY_HMM
 from steps.chain.pytorch.lfmmi.graphs import Denominator
+from utils.arrays import Array
 
-Array = NDArray[Any]
 LANES = 16
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 

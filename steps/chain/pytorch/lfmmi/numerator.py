@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from steps.chain.pytorch.lfmmi.graphs import Denominator
+from utils.arrays import Array
 
-Array = NDArray[Any]
 ARC = np.dtype([("source", "i4"), ("target", "i4"), ("frame", "i4"), ("pdf", "i4"), ("score", "f4")])
 IMPOSSIBLE = -1e30
 
