@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-from local.corpora.sources import Source, read_source
+from local.corpora.sources.kinds import Source, read_source
 from utils.language import LEARNT_FILE, given_settings, language_from
 from utils.problems import Problems
 from utils.step import LanguageCode, Output, step
-lazy from utils.alphabet import describe, learn, write_settings
+lazy from utils.text.alphabet import describe, learn, write_settings
 
 
 @step()

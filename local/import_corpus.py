@@ -3,16 +3,16 @@
 
 from typing import Literal
 
-from local.corpora.naming import with_ids, with_speakers
-from local.corpora.sources import Source, read_source
-from local.corpora.table import check_stated_durations
-from local.corpora.writing import write_data_directory
+from local.corpora.importing.naming import with_ids, with_speakers
+from local.corpora.importing.writing import write_data_directory
+from local.corpora.sources.kinds import Source, read_source
+from local.corpora.sources.table import check_stated_durations
 from utils.problems import Problems
 from utils.progress import format_duration
 from utils.step import LanguageCode, Output, say, step
-lazy from local.corpora.channels import choose_channels
-lazy from local.corpora.checks import check_corpus
-lazy from utils.alphabet import language_of_text
+lazy from local.corpora.importing.channels import choose_channels
+lazy from local.corpora.importing.checks import check_corpus
+lazy from utils.text.alphabet import language_of_text
 
 HOW_TO_GIVE_SPEAKERS = (
     "Each utterance counts as its own speaker, so nothing adapts to a voice. Give speakers in a column named speaker, "

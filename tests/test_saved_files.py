@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from local.corpora.table import read_source_table
+from local.corpora.sources.table import read_source_table
 from local.search.nist.formats import Excerpt, Lexeme
 from local.search.nist.keywords import read_keywords
 from local.search.nist.reference import Reference

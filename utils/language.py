@@ -12,8 +12,10 @@ from typing import Any
 
 lazy import regex
 
-from utils.annotations import BRACKETS, Annotations, reduce_tags
-from utils.characters import (
+from utils.errors import UserError
+from utils.files import ROOT, numbered_lines, read_toml
+from utils.text.annotations import BRACKETS, Annotations, reduce_tags
+from utils.text.characters import (
     APOSTROPHES,
     PUNCTUATION_APOSTROPHES,
     TONE_LETTERS,
@@ -22,9 +24,7 @@ from utils.characters import (
     pattern,
     plain_forms,
 )
-from utils.errors import UserError
-from utils.files import ROOT, numbered_lines, read_toml
-from utils.html_text import without_html
+from utils.text.html_text import without_html
 from utils.words import NOISE, UNKNOWN
 
 LANGUAGE_FORMAT = 1

@@ -2,27 +2,45 @@
 """A language pack of IARPA Babel: its conversations and its lexicon."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from local.corpora.table import write_source_table
-from local.corpora.utterance import Utterance
-from local.corpora.xsampa import to_ipa
-from steps.lexicon.dictionary import SPECIAL_WORD, Dictionary
+from local.corpora.sources.table import write_source_table
+from local.corpora.sources.utterance import Utterance
+from steps.lexicon.dictionary import SPECIAL_WORD, SYLLABLE_BREAK, Dictionary
+from steps.lexicon.ipa import SOUNDS, Phones, segments
 from steps.lexicon.pronouncer import write_lexicon
-from utils.alphabet import language_of_text
-from utils.annotations import reduce_tags
 from utils.errors import UserError
 from utils.files import numbered_lines
 from utils.language import Language, load_language
 from utils.media.listing import recordings_under
 from utils.problems import Problems
 from utils.step import LanguageCode, Output, step
+from utils.text.alphabet import language_of_text
+from utils.text.annotations import reduce_tags
 
 TRAINING_FOLDERS = {"full": "training", "limited": "sub-train"}
 _NAME = re.compile(r"(?P<call>(?:[^_]+_){3}(?P<speaker>[^_]+)_.+)_(?P<side>inLine|outLine)")
 _TIME = re.compile(r"\[(\d+(?:\.\d*)?)\]")
+
+_XSAMPA = r"""
+    A ɑ  B β  C ç  D ð  E ɛ  F ɱ  G ɣ  H ɥ  I ɪ  J ɲ  K ɬ  L ʎ  M ɯ  N ŋ  O ɔ  P ʋ  Q ɒ
+    R ʁ  S ʃ  T θ  U ʊ  V ʌ  W ʍ  X χ  Y ʏ  Z ʒ  g ɡ  @ ə  { æ  } ʉ  1 ɨ  2 ø  3 ɜ  4 ɾ
+    5 ɫ  6 ɐ  7 ɤ  8 ɵ  9 œ  & ɶ  ? ʔ  : ː  ' ʲ  d` ɖ  l` ɭ  n` ɳ  r` ɽ  s` ʂ  t` ʈ  z` ʐ  r\` ɻ
+    @` ɚ  3` ɝ  @\ ɘ  3\ ɞ  h\ ɦ  j\ ʝ  l\ ɺ  p\ ɸ  r\ ɹ  s\ ɕ  v\ ʋ  z\ ʑ  B\ ʙ  G\ ɢ  J\ ɟ  K\ ɮ  L\ ʟ
+    M\ ɰ  N\ ɴ  R\ ʀ  X\ ħ  ?\ ʕ  O\ ʘ  |\ ǀ  |\|\ ǁ  !\ ǃ  =\ ǂ  b_< ɓ  d_< ɗ  g_< ɠ  _h ʰ  _j ʲ  _w ʷ  _> ʼ
+    _?\ ˤ
+"""
+_MARKS = {
+    "~": "\u0303", "_~": "\u0303", "=": "\u0329", "_=": "\u0329",
+    "_d": "\u032a", "_t": "\u0324", "_^": "\u032f", "_0": "\u0325",
+}  # fmt: skip
+IPA = dict(zip(_XSAMPA.split()[::2], _XSAMPA.split()[1::2], strict=True)) | _MARKS | {"_": ""}
+_SYMBOL = re.compile("|".join(map(re.escape, sorted(IPA, key=len, reverse=True))))
+_TONE = re.compile(r"_(\d)")
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 @step()
@@ -111,6 +129,22 @@ def _read_lexicon(path: Path, language: Language, problems: Problems) -> Diction
                 if phones and word in wanted and phones not in lexicon.setdefault(word, []):
                     lexicon[word].append(phones)
     return lexicon
+
+
+def to_ipa(pronunciation: str) -> Phones:
+    """From X-SAMPA. Syllable breaks stay and stress goes. A syllable's tone joins its vowel: `m a: _3` is `m aː³`."""
+    phones: list[str] = []
+    for syllable in re.split(r"(?<!\S)[.#](?!\S)", pronunciation):
+        symbols = [symbol for symbol in (given.strip('"%') for given in syllable.split()) if symbol]
+        tone = "".join(found[1] for found in map(_TONE.fullmatch, symbols) if found).translate(_RAISED)
+        said = [_SYMBOL.sub(lambda found: IPA[found[0]], symbol) for symbol in symbols if not _TONE.fullmatch(symbol)]
+        said = [phone + tone * _is_vowel(phone) for phone in said if phone]
+        phones += [SYLLABLE_BREAK] * bool(phones and said) + said
+    return tuple(unicodedata.normalize("NFC", phone) for phone in phones)
+
+
+def _is_vowel(phone: str) -> bool:
+    return any(SOUNDS[base].manner == "vowel" for base, _ in segments(phone))
 
 
 if __name__ == "__main__":

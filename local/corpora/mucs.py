@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from local.corpora.kaldi import read_keyed_lines
-from local.corpora.table import write_source_table
-from local.corpora.utterance import Utterance
+from local.corpora.sources.kaldi import read_keyed_lines
+from local.corpora.sources.table import write_source_table
+from local.corpora.sources.utterance import Utterance
 from utils.errors import UserError
 from utils.media.listing import recordings_under
 from utils.problems import Problems

@@ -5,8 +5,8 @@ import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
-from local.corpora.table import COLUMNS, table_rows, utterances_of, write_source_table
-from local.corpora.utterance import Utterance
+from local.corpora.sources.table import COLUMNS, table_rows, utterances_of, write_source_table
+from local.corpora.sources.utterance import Utterance
 from utils.errors import UserError
 from utils.problems import Problems
 from utils.step import Output, step

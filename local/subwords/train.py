@@ -21,7 +21,7 @@ lazy from local.subwords.words.wordlists import (
     read_counts,
 )
 lazy from steps.lexicon.words import words as word_inventory
-lazy from utils.alphabet import language_of_text
+lazy from utils.text.alphabet import language_of_text
 
 MIN_GOLD_WORDS = 10
 MAX_WORDS, MAX_MORFESSOR_WORDS = 200_000, 20_000

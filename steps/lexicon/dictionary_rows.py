@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from steps.lexicon.ipa import Phones
 from steps.lexicon.phone_set import POSITION_MARK
-from utils.columns import SPREADSHEET_LINE, split_cells
 from utils.errors import UserError
 from utils.files import numbered_lines
-from utils.html_text import without_html
 from utils.language import Language
 from utils.problems import Problems
+from utils.text.columns import SPREADSHEET_LINE, split_cells
+from utils.text.html_text import without_html
 
 MAX_TITLE_LINES = 10
 SAMPLE_ROWS = 1000

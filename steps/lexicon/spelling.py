@@ -8,7 +8,7 @@ from contextlib import suppress
 lazy import regex
 
 from steps.lexicon.ipa import Phones
-from utils.characters import TONE_LETTERS
+from utils.text.characters import TONE_LETTERS
 from utils.words import as_token
 
 _NAME = re.compile(r"(?P<script>.+?) (?:SMALL |CAPITAL )?(?P<kind>LETTER|VOWEL SIGN|SYLLABLE|SYLLABICS) (?P<own>.+)")

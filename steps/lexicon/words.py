@@ -24,7 +24,7 @@ from utils.problems import Problems
 from utils.stamps import Reads
 from utils.step import LanguageCode, Output, say, step
 lazy from steps.lexicon.accuracy import held_out_errors, phones_of, train_g2p
-lazy from utils.alphabet import language_of_text
+lazy from utils.text.alphabet import language_of_text
 
 MAX_REPLACEMENTS_SHOWN = 30
 

@@ -16,7 +16,7 @@ from utils.step import LanguageCode, Output, step
 lazy from steps.lm.sources.cleaning import clean_counts, clean_sentences, clean_transcripts
 lazy from steps.lm.sources.wikipedia import dump_paragraphs
 lazy from steps.lm.sources.word_list import read_word_list
-lazy from utils.alphabet import language_of_text
+lazy from utils.text.alphabet import language_of_text
 
 
 @step()

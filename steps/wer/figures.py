@@ -9,7 +9,7 @@ from steps.wer.sclite import MAX_TOKENS, edit_operations
 from utils.files import read_versioned, write_lines, write_versioned
 from utils.results import record
 from utils.words import NON_WORDS
-lazy from utils.alphabet import language_of_text
+lazy from utils.text.alphabet import language_of_text
 
 FIGURES_FORMAT = 1
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from local.corpora.table import read_source_table
+from local.corpora.sources.table import read_source_table
 from local.search.nist.keywords import read_keywords
 from steps.chain.model.weights import read_arrays
 from steps.lang.formats.symbols import NON_SPEECH_PHONES, read_lexicon, read_phones

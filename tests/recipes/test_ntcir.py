@@ -1,8 +1,8 @@
 import pytest
 from lxml import etree
 
-from local.corpora.table import write_source_table
-from local.corpora.utterance import Utterance
+from local.corpora.sources.table import write_source_table
+from local.corpora.sources.utterance import Utterance
 from local.search.hits import by_query, read_hits
 from local.std.systems.published import TABLE_SYSTEMS
 from local.std.units.state_index import StateIndex

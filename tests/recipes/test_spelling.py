@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from local.corpora.table import read_source_table, write_source_table
+from local.corpora.sources.table import read_source_table, write_source_table
 from tests.recipes.running import Recipe
 from tests.synthetic.corpus import make_corpus, unseen_words
 from tests.synthetic.words import WORDS

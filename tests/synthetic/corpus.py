@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from local.corpora.table import write_source_table
-from local.corpora.utterance import Utterance
+from local.corpora.sources.table import write_source_table
+from local.corpora.sources.utterance import Utterance
 from steps.lexicon.espeak import Espeak
 from tests.synthetic.speech import speak, write_audio
 from tests.synthetic.words import WORDS

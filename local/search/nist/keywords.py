@@ -12,11 +12,11 @@ from urllib.parse import quote, unquote
 from lxml import etree
 
 from local.search.nist.xml_files import Element, attribute, children, fault, is_xml, write_xml
-from utils.columns import SPREADSHEET_LINE, split_cells
 from utils.errors import UserError
 from utils.files import numbered_lines
 from utils.language import TAGS
 from utils.step import say
+from utils.text.columns import SPREADSHEET_LINE, split_cells
 
 KWLIST_FILE = "kwlist.xml"
 MAX_KEYWORDS = 100_000

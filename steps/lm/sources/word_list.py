@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import chain, islice, pairwise, takewhile
 from pathlib import Path
 
-from utils.columns import SPREADSHEET_LINE, split_cells
 from utils.errors import UserError
 from utils.files import numbered_lines
+from utils.text.columns import SPREADSHEET_LINE, split_cells
 
 MAX_ENTRY_CHARACTERS = 2000
 OPENING_LINES, MAX_TITLE_LINES = 200, 30

@@ -1,8 +1,8 @@
 import numpy as np
 
-from local.corpora.channels import choose_channels
-from local.corpora.checks import check_corpus
-from local.corpora.utterance import Utterance
+from local.corpora.importing.channels import choose_channels
+from local.corpora.importing.checks import check_corpus
+from local.corpora.sources.utterance import Utterance
 from tests.synthetic.media import bursts, write
 from utils.language import load_language
 from utils.problems import Problems

@@ -8,11 +8,10 @@ import numpy as np
 import pytest
 import soundfile
 
-from local.corpora.babel import babel
+from local.corpora.babel import babel, to_ipa
 from local.corpora.fillets import PACKAGES, fillets
 from local.corpora.mucs import mucs
 from local.corpora.ntcir import ntcir
-from local.corpora.xsampa import to_ipa
 from local.import_corpus import import_corpus
 from steps.lang.formats.symbols import read_lexicon
 from steps.lexicon.words import words

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 lazy import regex
 
-from utils.characters import APOSTROPHES, TONE_LETTERS, UNSPACED_SCRIPTS, pattern
+from utils.text.characters import APOSTROPHES, TONE_LETTERS, UNSPACED_SCRIPTS, pattern
 
 # Where ordinary text never has the sign, typing errors are all that it must outnumber.
 RARE, COMMON, TYPICAL = 0.002, 0.02, 0.05

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from local.corpora.utterance import Utterance
+from local.corpora.sources.utterance import Utterance
 from utils.datadir import moves_with_work, speaker_to_utterances, write_table
 from utils.drafts import final_path
 from utils.ownership import ForeignFilesError, stamps_listing

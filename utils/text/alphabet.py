@@ -9,10 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from utils.annotations import reduce_tags
-from utils.characters import APOSTROPHES, pattern, plain_forms
 from utils.files import ROOT, write_lines
-from utils.html_text import without_html
 from utils.language import (
     FIRST_RULE,
     TAGS,
@@ -23,7 +20,10 @@ from utils.language import (
     learnt_file,
     load_language,
 )
-from utils.sign_usage import is_unspaced, learn_settings
+from utils.text.annotations import reduce_tags
+from utils.text.characters import APOSTROPHES, pattern, plain_forms
+from utils.text.html_text import without_html
+from utils.text.sign_usage import is_unspaced, learn_settings
 
 # A text that is no corpus's may be of any length, and its start shows its alphabet.
 MAX_LINES = 50_000

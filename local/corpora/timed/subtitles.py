@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from local.corpora.annotations.tiers import Annotation, Tier, TimedTranscript
-from local.corpora.times import seconds_of
+from local.corpora.sources.times import seconds_of
+from local.corpora.timed.tiers import Annotation, Tier, TimedTranscript
 from utils.errors import UserError
 from utils.files import numbered_lines
 

@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 
-from local.corpora.annotations.elan import read_elan
-from local.corpora.annotations.labels import read_labels
-from local.corpora.annotations.praat import read_textgrid
-from local.corpora.annotations.subtitles import read_subtitles
-from local.corpora.annotations.tiers import TRANSCRIPT, WORDS, Tier, TimedTranscript, choose_tiers, describe_choice
-from local.corpora.finding import Recordings, find_audio
-from local.corpora.utterance import Utterance
+from local.corpora.sources.finding import Recordings, find_audio
+from local.corpora.sources.utterance import Utterance
+from local.corpora.timed.elan import read_elan
+from local.corpora.timed.labels import read_labels
+from local.corpora.timed.praat import read_textgrid
+from local.corpora.timed.subtitles import read_subtitles
+from local.corpora.timed.tiers import TRANSCRIPT, WORDS, Tier, TimedTranscript, choose_tiers, describe_choice
 from utils.problems import Problems
 from utils.step import say
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path, PureWindowsPath
 
-from local.corpora.annotations.elan import path_of_url
-from local.corpora.annotations.tiers import Annotation, MediaLink, Tier, TimedTranscript
-from local.corpora.finding import is_recording
-from local.corpora.times import seconds_of
-from utils.columns import split_cells
+from local.corpora.sources.finding import is_recording
+from local.corpora.sources.times import seconds_of
+from local.corpora.timed.elan import path_of_url
+from local.corpora.timed.tiers import Annotation, MediaLink, Tier, TimedTranscript
 from utils.errors import UserError
 from utils.files import numbered_lines
+from utils.text.columns import split_cells
 
 HTK_UNITS_PER_SECOND = 1e7
 MAX_TITLE_LINES, TELLING_CHARACTERS = 10, 1000

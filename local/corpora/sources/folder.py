@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from local.corpora.annotations.tiers import TRANSLATION, TimedTranscript
-from local.corpora.annotations.utterances import read_timed, recording_of, timed_utterances
-from local.corpora.finding import Recordings, files_of, is_recording
-from local.corpora.manifests import is_manifest, lhotse_recordings, read_listing
-from local.corpora.naming import file_names
-from local.corpora.utterance import Utterance
+from local.corpora.importing.naming import file_names
+from local.corpora.sources.finding import Recordings, files_of, is_recording
+from local.corpora.sources.manifests import is_manifest, lhotse_recordings, read_listing
+from local.corpora.sources.utterance import Utterance
+from local.corpora.timed.tiers import TRANSLATION, TimedTranscript
+from local.corpora.timed.utterances import read_timed, recording_of, timed_utterances
 from utils.errors import UserError
 from utils.files import numbered_lines
 from utils.media.listing import recordings_under

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from local.corpora.utterance import Utterance
+from local.corpora.sources.utterance import Utterance
 from utils.audio import AudioError, AudioInfo, audio_info
 from utils.language import TAGS, Language
 from utils.launch.machine import core_count

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 lazy from lxml import etree
 lazy from pympi import Eaf
 
-from local.corpora.annotations.tiers import Annotation, MediaLink, Tier, TimedTranscript
-from local.corpora.whole_files import read_whole
+from local.corpora.sources.whole_files import read_whole
+from local.corpora.timed.tiers import Annotation, MediaLink, Tier, TimedTranscript
 from utils.errors import UserError
 
 SUBDIVISIONS = ("Time_Subdivision", "Symbolic_Subdivision", "Included_In")

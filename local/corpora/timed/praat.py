@@ -6,8 +6,8 @@ from pathlib import Path
 lazy from praatio.utilities.errors import PraatioException
 lazy from praatio.utilities.textgrid_io import parseTextgridStr
 
-from local.corpora.annotations.tiers import Annotation, Tier, TimedTranscript
-from local.corpora.whole_files import read_unicode
+from local.corpora.sources.whole_files import read_unicode
+from local.corpora.timed.tiers import Annotation, Tier, TimedTranscript
 from utils.errors import UserError
 
 # A tier's class, name, start, end and number of intervals.

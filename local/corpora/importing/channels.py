@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from local.corpora.utterance import Utterance
+from local.corpora.sources.utterance import Utterance
 from utils.arrays import Mask
 from utils.audio import AudioError, file_blocks
 from utils.media.channels import AUTO, EACH, MIX, checked_choice

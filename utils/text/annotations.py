@@ -4,7 +4,7 @@ import re
 
 lazy import regex
 
-from utils.characters import TONE_LETTERS, pattern
+from utils.text.characters import TONE_LETTERS, pattern
 from utils.words import NOISE, UNKNOWN
 
 UNKNOWN_SPEECH = {

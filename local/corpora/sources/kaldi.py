@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from local.corpora.finding import find_audio, in_its_folder, recipe_folders
-from local.corpora.times import parse_times
-from local.corpora.utterance import Utterance
+from local.corpora.sources.finding import find_audio, in_its_folder, recipe_folders
+from local.corpora.sources.times import parse_times
+from local.corpora.sources.utterance import Utterance
 from utils.files import numbered_lines
 from utils.problems import Problems
 

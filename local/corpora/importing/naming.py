@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from local.corpora.utterance import Utterance
+from local.corpora.sources.utterance import Utterance
 from utils.errors import UserError
 from utils.problems import Problems
 

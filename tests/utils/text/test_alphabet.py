@@ -4,8 +4,8 @@ import tomllib
 import pytest
 
 from steps.lexicon.spelling import spell
-from utils.alphabet import describe, language_of_text, learn, write_settings
 from utils.language import language_files, learnt_file, load_language
+from utils.text.alphabet import describe, language_of_text, learn, write_settings
 
 
 @pytest.fixture(autouse=True)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-from local.corpora.annotations.utterances import read_timed
-from local.corpora.finding import files_of, is_recording
-from local.corpora.folder import Folder
-from local.corpora.kaldi import KALDI_TABLES, read_kaldi_directory
-from local.corpora.manifests import is_manifest, lhotse_recordings, read_listing
-from local.corpora.utterance import Utterance
+from local.corpora.sources.finding import files_of, is_recording
+from local.corpora.sources.folder import Folder
+from local.corpora.sources.kaldi import KALDI_TABLES, read_kaldi_directory
+from local.corpora.sources.manifests import is_manifest, lhotse_recordings, read_listing
+from local.corpora.sources.utterance import Utterance
+from local.corpora.timed.utterances import read_timed
 from utils.errors import UserError
 from utils.problems import Problems
 from utils.stamps import Reads

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from local.corpora.finding import current_folders, find_audio
-from local.corpora.rows import Rows, read_rows
-from local.corpora.times import TimeColumns
-from local.corpora.utterance import Utterance
+from local.corpora.sources.finding import current_folders, find_audio
+from local.corpora.sources.rows import Rows, read_rows
+from local.corpora.sources.times import TimeColumns
+from local.corpora.sources.utterance import Utterance
 from utils.datadir import moves_with_work
 from utils.drafts import final_path
 from utils.errors import UserError

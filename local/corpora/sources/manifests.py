@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from local.corpora.finding import find_audio, in_its_folder, recipe_folders
-from local.corpora.naming import as_token
-from local.corpora.rows import Rows, column_name
-from local.corpora.table import COLUMNS, read_source_table, utterances_of
-from local.corpora.utterance import Utterance
-from local.corpora.whole_files import read_unicode
+from local.corpora.importing.naming import as_token
+from local.corpora.sources.finding import find_audio, in_its_folder, recipe_folders
+from local.corpora.sources.rows import Rows, column_name
+from local.corpora.sources.table import COLUMNS, read_source_table, utterances_of
+from local.corpora.sources.utterance import Utterance
+from local.corpora.sources.whole_files import read_unicode
 from utils.errors import UserError
 from utils.problems import Problems
 
