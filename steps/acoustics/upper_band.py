@@ -14,7 +14,7 @@ from utils.arrays import Floats, Ints
 
 CONTEXT = np.array([0, -1, 1, -3, 3, -6, 6, -10, 10])
 HIDDEN, FRAMES_AT_ONCE = 256, 4096
-BATCH, PASSES, STEPS, LEARNING_RATE = 256, 3, (200, 5000), 2e-3
+BATCH, PASSES, STEPS, LEARNING_RATE = 256, 3, (200, 5000), 1e-3
 WEIGHT_DECAY = 0.05
 TINY = 1e-12  # keeps out subnormal numbers, which are slow
 # This share of the training is for the telephone's band, and the rest for any other.

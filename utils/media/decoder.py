@@ -140,7 +140,7 @@ class Decoder:
 
     def _part_blocks(self, container: InputContainer, part: Part, is_whole: bool) -> Iterator[Block]:
         stream, kind = self._sound_of(container), container.format.name.partition(",")[0]
-        promised = container.duration_estimation_method == "stream" and kind not in ("wav", "w64", "ogg")
+        promised = container.duration_estimation_method == "stream" and kind not in ("aiff", "ogg", "w64", "wav")
         length = stream.duration if promised and kind in EXACT_CONTAINERS else None
         track = _Track(container, stream, kind)
         packets = track.packets()

@@ -8,8 +8,8 @@ from itertools import pairwise
 from typing import BinaryIO, Literal
 
 SCAN_BYTES = 1 << 20
-# How a file starts, and so does each that was joined to it.
-OPENINGS = (b"OggS\0\2", b"fLaC\0\0\0\x22", b"#!AMR\n", b"#!AMR-WB\n")
+# How a file starts, and so does each that was joined to it. The last is Windows Media.
+OPENINGS = (b"OggS\0\2", b"fLaC\0\0\0\x22", b"#!AMR\n", b"#!AMR-WB\n", bytes.fromhex("3026b2758e66cf11a6d900aa"))
 OGG_HEADER, LARGEST_OGG_PAGE = 27, 65307
 ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 CHUNK_NAME = re.compile(rb"\w[\w -]{3}")
@@ -60,7 +60,7 @@ def parts_of(file: BinaryIO) -> list[Part]:
     if (stated := _stated_size(_bytes_at(file, 0, 1 << 16))) > size:
         return [Part(file, 0, size, not any(stated in lengths for lengths in OPEN_LENGTHS))]
     opening = next(filter(head.startswith, OPENINGS), None)
-    starts = list(_places(file, size, opening)) if opening else [0]
+    starts = [0, *(_places(file, size, opening) if opening else _later_mp4s(file) if head[4:8] == b"ftyp" else [])]
     if not head.startswith(b"OggS"):
         return [Part(file, *span) for span in pairwise([*starts, size])]
     # The first pages of a video's picture and sound follow each other.
@@ -81,7 +81,16 @@ def _places(file: BinaryIO, size: int, marker: bytes) -> Iterator[int]:
     for start in range(0, size, SCAN_BYTES):
         content, at = _bytes_at(file, start, SCAN_BYTES + len(marker) - 1), -1
         while (at := content.find(marker, at + 1)) >= 0:
-            yield start + at
+            if start + at:
+                yield start + at
+
+
+def _later_mp4s(file: BinaryIO) -> Iterator[int]:
+    at = 0
+    while (length := int.from_bytes((box := _bytes_at(file, at, 16))[:4])) and box[4:8].isalpha():
+        if at and box[4:8] == b"ftyp":
+            yield at
+        at += max(8, int.from_bytes(box[8:]) if length == 1 else length)
 
 
 def _ogg_page_end(file: BinaryIO, start: int) -> int:

@@ -123,6 +123,8 @@ def with_tags(content):
         ("a.opus", OPUS, bytes),
         ("a.flac", {}, bytes),
         ("a.wav", {}, bytes),
+        ("a.m4a", {"codec": "aac"}, bytes),
+        ("a.wma", {"codec": "wmav2"}, bytes),
     ],
 )
 def test_joined_files_are_read_whole(tmp_path, name, settings, dress, kinds):
@@ -131,8 +133,8 @@ def test_joined_files_are_read_whole(tmp_path, name, settings, dress, kinds):
         write(path, np.tile(soxr.resample(sound, RATE, rate)[:, None], channels), rate, **settings)
         contents.append(dress(path.read_bytes()))
     path.write_bytes(b"".join(contents))
-    # An MP3's later parts keep their encoder's padding, as they do in a player.
-    slack = 0.5 if name == "a.mp3" else 0.001
+    # Some parts keep their encoder's padding, as they do in a player.
+    slack = 0.5 if name in ("a.mp3", "a.m4a", "a.wma") else 0.001
     info, whole = audio_info(path), read_audio(path, RATE)
     assert (info.seconds, info.faults) == (pytest.approx(30, abs=slack), ())
     for start in (5, 15, 25):
