@@ -1,4 +1,4 @@
-"""Cancels a job, and waits until it has stopped writing: python -m utils.launch.cancel SCHEDULER JOB"""
+"""Cancels a job, and waits until it has stopped writing: python -m utils.launch.cancel SCHEDULER JOB [FLAG...]"""
 
 import sys
 import time
@@ -9,8 +9,8 @@ from utils.launch.schedulers import SCHEDULERS, SchedulerError, ask
 PATIENCE_SECONDS = 90
 
 
-def cancel(scheduler_name: str, job: str) -> None:
-    scheduler, deadline, pause = SCHEDULERS[scheduler_name], time.monotonic() + PATIENCE_SECONDS, 0.1
+def cancel(scheduler_name: str, job: str, *flags: str) -> None:
+    scheduler, deadline, pause = SCHEDULERS[scheduler_name](flags), time.monotonic() + PATIENCE_SECONDS, 0.1
     while time.monotonic() < deadline:
         # The job may be gone already, or the scheduler busy.
         with suppress(SchedulerError):

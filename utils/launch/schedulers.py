@@ -5,13 +5,15 @@ import re
 import shutil
 import subprocess
 import xml.etree.ElementTree as ElementTree
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple
 
 from utils.errors import UserError
 
 # These describe the machine or the job that we start from, or would change the clients' answers.
-NOT_PASSED_ON = re.compile(r"CUDA_VISIBLE_DEVICES$|BASH_FUNC_|SQUEUE_|SCANCEL_|SLURM_(?!CONF|JWT)")
+NOT_PASSED_ON = re.compile(r"CUDA_VISIBLE_DEVICES$|BASH_FUNC_|SQUEUE_|SCANCEL_|SGE_HGR_|SLURM_(?!CONF|JWT|CLUSTERS$)")
 # The exit status in task.sh, which can write no log then.
 NO_WORK_DIRECTORY = 97
 
@@ -39,20 +41,27 @@ def ask(command: Sequence[str], pass_fds: Sequence[int] = ()) -> str:
     return done.stdout
 
 
-class Scheduler(Protocol):
+@dataclass
+class Scheduler(ABC):
     """Jobs go by a unique name, which is known before the scheduler has answered."""
 
-    name: str
-    task_variable: str
-    job_variable: str
+    name: ClassVar[str]
+    task_variable: ClassVar[str]
+    job_variable: ClassVar[str]
+    flags: Sequence[str] = ()
+    """The site's and the user's, for the submission."""
 
+    @abstractmethod
     def submit_command(self, job: str, tasks: range) -> list[str]: ...
 
+    @abstractmethod
     def cancel_command(self, job: str) -> list[str]: ...
 
+    @abstractmethod
     def states(self, job: str) -> dict[int, State]:
         """Of the tasks that the queue still lists."""
 
+    @abstractmethod
     def last_state(self, job: str, task: int) -> State | None:
         """Of a task that it no longer lists, once that is known."""
 
@@ -63,17 +72,23 @@ def _own_ending(status: int, signal: int, node: str) -> State:
     return State("ended", f"{node} does not see the work directory" if status == NO_WORK_DIRECTORY else "")
 
 
-class Slurm:
+class Slurm(Scheduler):
     name, task_variable, job_variable = "slurm", "SLURM_ARRAY_TASK_ID", "SLURM_ARRAY_JOB_ID"
     KILLED = ("BOOT_FAIL", "CANCELLED", "DEADLINE", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT")
 
     def submit_command(self, job: str, tasks: range) -> list[str]:
         # The task opens its own log, once its node can see the folder. Reruns are ours to count.
         flags = ["--output=/dev/null", "--chdir=/", "--no-requeue"]
-        return ["sbatch", f"--job-name={job}", f"--array={tasks[0]}-{tasks[-1]}", *flags]
+        return ["sbatch", f"--job-name={job}", f"--array={tasks[0]}-{tasks[-1]}", *flags, *self.flags]
+
+    def _selecting(self, job: str) -> list[str]:
+        """Look for the job on the clusters that sbatch chose from. As there, the last word counts."""
+        named = [os.environ.get("SBATCH_CLUSTERS"), os.environ.get("SLURM_CLUSTERS")]
+        named += re.findall(r"(?:^| )(?:-M ?|--clusters?[= ])(\S+)", " ".join(self.flags))
+        return [f"--user={os.getuid()}", f"--name={job}", *[f"--clusters={names}" for names in named if names][-1:]]
 
     def cancel_command(self, job: str) -> list[str]:
-        return ["scancel", f"--user={os.getuid()}", f"--name={job}"]
+        return ["scancel", *self._selecting(job)]
 
     def states(self, job: str) -> dict[int, State]:
         return {int(task): state for task, state in self._rows(job).items() if task.isdecimal()}
@@ -85,26 +100,29 @@ class Slurm:
     def _rows(self, job: str) -> dict[str, State]:
         """squeue keeps ended tasks for some minutes, so this needs no accounting database."""
         fields = "--Format=ArrayTaskID:|,State:|,exit_code:|,NodeList:|,Reason:"
-        query = ["squeue", "--noheader", "--array", "--all", "--states=all", f"--user={os.getuid()}", f"--name={job}"]
+        query = ["squeue", "--noheader", "--array", "--all", "--states=all", *self._selecting(job)]
         rows = (line.strip().split("|", 4) for line in ask([*query, fields]).splitlines())
         return {row[0]: self._state(*row[1:]) for row in rows if len(row) == 5}
 
-    def _state(self, state: str, wait_status: str, node: str, reason: str) -> State:
+    def _state(self, state: str, exit_code: str, node: str, reason: str) -> State:
         if state in self.KILLED:
             return State("ended", f"{state} on {node}" if node else state, state == "OUT_OF_MEMORY")
         if state in ("COMPLETED", "FAILED"):
-            return _own_ending(int(wait_status) >> 8, int(wait_status) & 127, node)
+            # Since 23.02 this is STATUS:SIGNAL, or nothing. Before, it was wait()'s number.
+            status, colon, signal = (exit_code or "0:0").partition(":")
+            ending = (int(status), int(signal)) if colon else (int(status) >> 8, int(status) & 127)
+            return _own_ending(*ending, node)
         if state == "PENDING":
             return State("waiting", reason)
         return State("ending" if state == "COMPLETING" else "running")
 
 
-class GridEngine:
+class GridEngine(Scheduler):
     name, task_variable, job_variable = "gridengine", "SGE_TASK_ID", "JOB_ID"
 
     def submit_command(self, job: str, tasks: range) -> list[str]:
         flags = ["-o", "/dev/null", "-j", "y", "-wd", "/", "-r", "n", "-b", "n", "-S", "/bin/bash"]
-        return ["qsub", "-N", job, "-t", f"{tasks[0]}-{tasks[-1]}", *flags]
+        return ["qsub", "-N", job, "-t", f"{tasks[0]}-{tasks[-1]}", *flags, *self.flags]
 
     def cancel_command(self, job: str) -> list[str]:
         return ["qdel", job]
@@ -135,4 +153,4 @@ class GridEngine:
         return _own_ending(status, max(0, status - 128), node)
 
 
-SCHEDULERS: dict[str, Scheduler] = {scheduler.name: scheduler for scheduler in (Slurm(), GridEngine())}
+SCHEDULERS: dict[str, type[Scheduler]] = {Slurm.name: Slurm, GridEngine.name: GridEngine}

@@ -35,13 +35,13 @@ class Outcome(NamedTuple):
 class Submission:
     """A task leaves an empty file named TASK.STATUS, so success is seen without asking the scheduler."""
 
-    def __init__(self, scheduler: Scheduler, site: Site, request: Request, tasks: range) -> None:
-        self.scheduler, self.site, self.request, self.tasks = scheduler, site, request, tasks
+    def __init__(self, scheduler: type[Scheduler], site: Site, request: Request, tasks: range) -> None:
+        self.site, self.request, self.tasks = site, request, tasks
+        self.scheduler = scheduler(site.flags_for(request, tasks))
         log = request.log_of(tasks[0]).absolute()
         self.name = f"{''.join(re.findall(r'[A-Za-z_]+', log.stem))[:20] or 'job'}.{os.urandom(5).hex()}"
         self.folder = log.parent / f".{self.name}"
-        self.command = [*scheduler.submit_command(self.name, tasks), *site.flags_for(request, tasks)]
-        self.command.append(str(self.folder / "task.sh"))
+        self.command = [*self.scheduler.submit_command(self.name, tasks), str(self.folder / "task.sh")]
         self.open = set(tasks)
         self.states = dict.fromkeys(tasks, State("waiting"))
         self.statuses: dict[int, int] = {}
@@ -71,7 +71,7 @@ class Submission:
             self.request.log_of(task).unlink(missing_ok=True)
         self.folder.mkdir(parents=True)
         (self.folder / "task.sh").write_bytes(os.fsencode(self.script()))
-        cancel = [sys.executable, "-m", "utils.launch.cancel", self.scheduler.name, self.name]
+        cancel = [sys.executable, "-m", "utils.launch.cancel", self.scheduler.name, self.name, *self.scheduler.flags]
         # It inherits the step's lock, so a rerun waits until the old tasks have gone.
         self.watchdog = subprocess.Popen(
             ["bash", "-c", WATCHDOG, "-", *cancel], stdin=subprocess.PIPE, close_fds=False, start_new_session=True
