@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.released.archive import unpack
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
 )
@@ -30,3 +32,9 @@ def shared():
     if not folder.is_dir():
         pytest.skip("there is no shared data folder beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """What version 0.1.0 stored. Tests copy what they change."""
+    return unpack(tmp_path_factory.mktemp("released"))

@@ -2,7 +2,17 @@
 
 import atexit
 import gc
+import sys
+
+
+def _skip_last_collection() -> None:
+    # Triton takes its frozen objects for leaks, and prints pages about them.
+    if "triton" not in sys.modules:
+        gc.freeze()
+
 
 # Libraries and lexicons are millions of objects that stay. Walking them was a third of a short job's time.
-gc.set_threshold(200_000)
-atexit.register(gc.freeze)
+# Beneath `import polyspot` the process is someone else's.
+if __name__ == "utils":
+    gc.set_threshold(200_000)
+    atexit.register(_skip_last_collection)

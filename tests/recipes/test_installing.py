@@ -31,7 +31,7 @@ def run(*command, **settings):
 def checkout(tmp_path):
     """The tree as it stands, committed to a repository that can be deleted."""
     folder = tmp_path / "checkout"
-    for path in [*tree_files(), ROOT / "pyproject.toml", ROOT / ".gitignore"]:
+    for path in [*tree_files(), ROOT / ".gitignore"]:
         (folder / path.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, folder / path.relative_to(ROOT))
     git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
@@ -76,7 +76,8 @@ def test_a_wheel_lays_out_a_folder_that_runs_the_demo(checkout, tmp_path):
     shutil.rmtree(checkout)
     (wheel,) = tmp_path.glob("*.whl")
     carried = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
-    assert carried == {f"polyspot/{path.relative_to(ROOT)}" for path in tree_files()}
+    tree = {f"polyspot/{path.relative_to(ROOT)}" for path in tree_files()}
+    assert carried == tree - {"polyspot/polyspot.py"} | {"polyspot/__init__.py"}
     home = tmp_path / "a home"
     user = install(wheel, home)
     assert "transcribe MODEL AUDIO" in run("polyspot", "--help", env=user, cwd=home)
@@ -90,7 +91,8 @@ def test_a_wheel_lays_out_a_folder_that_runs_the_demo(checkout, tmp_path):
     assert "Stage 2" in said
     assert (work / "data/multi/lang/L.fst").exists()
     assert not (home / ".cache/polyspot/python").exists()
-    script = ". ./path.sh; python -c 'import sys, utils; print(sys.prefix); print(utils.__file__)'; command -v polyspot"
+    program = "import sys, polyspot, utils; print(sys.prefix); print(utils.__file__)"
+    script = f". ./path.sh; python -c '{program}'; command -v polyspot"
     expected = [home / "env", home / "my recipe/utils/__init__.py", home / "my recipe/bin/polyspot"]
     assert run("bash", "-ec", script, env=user, cwd=work).splitlines() == list(map(str, expected))
 
@@ -103,3 +105,5 @@ def test_a_git_url_gives_a_command_that_transcribes(checkout, tiny, tmp_path):
     said = run("polyspot", *command, env=user, cwd=tmp_path)
     assert said.splitlines()[-1] == run(ROOT / "bin/polyspot", *command).splitlines()[-1]
     assert list((tmp_path / ".cache/polyspot/cache").rglob("viterbi.*"))
+    program = "import polyspot, sys; print(polyspot.load(sys.argv[1]).transcribe(sys.argv[2]).text)"
+    assert run("python", "-c", program, *command[1:], env=user, cwd=tmp_path).split() == said.splitlines()[-1].split()

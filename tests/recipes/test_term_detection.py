@@ -8,13 +8,13 @@ import pytest
 from local.kws.classifier.candidates import Archive
 from local.search.hits import by_query, read_hits
 from local.std.scoring.query_table import read_queries
-from local.std.spoken import recognition as hearing
+from local.std.spoken import recognition
 from local.std.spoken.clips import Clip, StoredClips
 from local.std.systems.finder import TermFinder
 from local.std.systems.published import SYSTEMS
 from local.std.units.demiphones_and_sps import in_context
 from local.std.units.transcripts import Transcript, read_timed_phones
-from steps.chain.infer import load_model
+from steps.chain.model.inputs import read_inputs
 from steps.gmm.model.parameters import read_pdf_table
 from steps.lang.formats.symbols import read_phones
 from utils.ctm import read_ctm
@@ -77,14 +77,15 @@ def test_a_query_alone_finds_what_it_found_among_the_others_and_at_its_time(tiny
     assert np.median(errors) < 0.1
 
 
-def test_clips_are_transcribed_alike_in_any_grouping(tiny, monkeypatch, capfd):
+def test_clips_are_transcribed_alike_in_any_grouping(tiny, monkeypatch, capfd, tmp_path):
     monkeypatch.chdir(tiny.work)
-    monkeypatch.setattr(hearing, "CLIPS_PER_PASS", 7)
-    stored, network = StoredClips(tiny.work / "exp/std/cs/clips"), load_model(tiny.work / "exp/chain/multi")
+    monkeypatch.setattr(recognition, "CLIPS_PER_PASS", 7)
+    stored, network = StoredClips(tiny.work / "exp/std/cs/clips"), tiny.work / "exp/chain/multi"
     graphs = [tiny.work / "exp/graph/tree/cs" / name for name in ("closed", "syllable")]
-    heard = dict(hearing.hear(network, tiny.work / "data/cs/queries/feats.scp", None, graphs, 10, 1000))
+    inputs = read_inputs(network, read_table(tiny.work / "data/cs/queries/feats.scp"), None)
+    heard = dict(recognition.recognise_clips(network, inputs, graphs, 10, 1000, tmp_path))
     assert heard.keys() == stored.described.keys()
-    assert np.mean([clip.transcripts[0].words == stored[key].transcripts[0].words for key, clip in heard.items()]) > 0.9
+    assert all(clip.transcripts[0].words == stored[key].transcripts[0].words for key, clip in heard.items())
     known = [query for query in read_queries(tiny.work / "data/cs/queries/test.tsv") if query.clip]
     assert np.mean([query.text in heard[query.clip].transcripts[0].words for query in known]) > 0.5
     assert capfd.readouterr() == ("", "")

@@ -1,9 +1,7 @@
 """The `polyspot` command, on a copy of the tiny recipe's model that lies far from its work directory."""
 
-import csv
 import json
 import shutil
-import subprocess
 from itertools import chain
 from pathlib import Path
 
@@ -11,25 +9,18 @@ import numpy as np
 import pytest
 import soundfile
 
+from local.kws.classifier.candidates import Archive
+from local.kws.classifier.detector import LEXICON, Detector
+from local.model.api import Model
+from steps.lexicon.pronouncer import load_pronouncer
 from steps.wer.edit_distance import edit_distance
 from tests.recipes.running import Recipe
+from tests.released.archive import hits_of, polyspot
 from utils.audio import read_audio
 from utils.ctm import read_ctm
 from utils.datadir import read_table
-from utils.files import ROOT
 
 RATE = 16000
-
-
-def polyspot(*arguments, status=0):
-    done = subprocess.run([ROOT / "bin/polyspot", *arguments], capture_output=True, text=True)
-    assert done.returncode == status, done.stderr
-    assert "Traceback" not in done.stderr
-    return done
-
-
-def hits_of(*arguments):
-    return list(csv.DictReader(polyspot("search", *arguments).stdout.splitlines(), delimiter="\t"))
 
 
 @pytest.fixture(autouse=True)
@@ -71,8 +62,29 @@ def test_clips_get_the_recipes_words_and_bad_files_stop_nothing(tiny, model, cli
     words = {key: [w["word"] for s in found[path]["segments"] for w in s["words"]] for key, path in clips.items()}
     recipes = read_table(tiny.work / "exp/lid/test/by_calibrated/text")
     assert words["cs-silent"] == words["cs-empty"] == []
-    # The recipe's network may run in bfloat16.
-    assert sum(edit_distance(recipes[key].split(), words[key]) for key in clips) < 0.05 * sum(map(len, words.values()))
+    assert words == {key: text.split() for key, text in recipes.items()}
+
+
+def test_an_index_of_the_clips_gives_the_recipes_hits(tiny, model, clips, monkeypatch):
+    own = {path: key.removeprefix("nl-") for key, path in clips.items() if key.startswith("nl")}
+    terms = sorted({word for text in read_table(tiny.work / "data/nl/test/text").values() for word in text.split()})
+    results = Model(model).index(own, "index", lang="nl").search_all(terms, limit=1000, threshold=0)
+    found = {
+        (t, own[h.recording], h.start, h.end): h.score for t, r in zip(terms, results, strict=True) for h in r.hits
+    }
+    monkeypatch.chdir(tiny.work / "exp/kws/nl")
+    archive = Archive(
+        [Path("test/index", n) for n in ("closed", "phone", "syllable", "morfessor")], Path("test/frames")
+    )
+    detector, pronouncer = Detector.load(Path("models/best")), load_pronouncer(Path("models/best", LEXICON))
+    expected = {hit[:4]: hit.score for hit in detector.find(archive, dict(zip(terms, terms, strict=True)), pronouncer)}
+    assert len(expected) > len(terms) / 2
+    assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_network_passes_once_over_each_held_out_set(tiny):
+    passes = {str(path.parent.parent.relative_to(tiny.work)) for path in tiny.work.glob("exp/**/log/forward.sh")}
+    assert passes == {"exp/outputs/multi/dev", "exp/outputs/multi/test"}
 
 
 def test_a_long_recording_gets_each_turns_language_and_each_words_time(model, talk):
@@ -170,9 +182,9 @@ def test_one_language_with_every_refinement_gets_the_recipes_words(tiny_corpus, 
     recipes = read_table(recipe.work / "exp/lid/test/by_calibrated/text")
     model = (recipe.work / "model").rename("model")
     shutil.rmtree(recipe.work)
-    assert {"full_lm", "neural_lm", "fusion"} <= {path.name for path in (model / "langs/cs").iterdir()}
+    assert all(
+        node in (model / "polyspot.json").read_text() for node in ("NgramRescoring", "NeuralRescoring", "Fusion")
+    )
     rows = [line.split()[1:] for line in polyspot("transcribe", model, *clips.values()).stdout.splitlines()]
-    # Here each file is a speaker, and there the i-vector carries over between a voice's utterances.
-    errors = sum(edit_distance(recipes[key].split(), words) for key, words in zip(clips, rows, strict=True))
-    assert errors < 0.15 * sum(map(len, rows))
+    assert rows == [recipes[key].split() for key in clips]
     assert "--search false" in polyspot("index", model, *clips.values(), "index", status=1).stderr

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 from utils.errors import UserError
@@ -10,7 +11,7 @@ from utils.files import ROOT
 
 # The wheel has the same, from pyproject.toml.
 FOLDERS = ("bin", "conf", "docs", "egs", "local", "steps", "utils")
-TREE = ("LICENSE", "README.md", "cmd.sh", "path.sh", "pyproject.toml", "run.sh", *FOLDERS)
+TREE = ("LICENSE", "README.md", "cmd.sh", "path.sh", "polyspot.py", "pyproject.toml", "run.sh", *FOLDERS)
 LEFT_OUT = ("__pycache__", "work")
 SETTINGS = ("KALDI_BUILD", "KALDI_ROOT", "POLYSPOT_TOOLS", "POLYSPOT_PYTHON")
 
@@ -43,4 +44,7 @@ def lay_out(folder: Path) -> None:
         # The modes in an installed tree say nothing: it may be read-only, and a wheel may have lost them.
         target.touch(0o777 if content.startswith(b"#!") else 0o666)
         target.write_bytes(content)
+    # The wheel has it under this name.
+    if (ROOT / "__init__.py").exists():
+        shutil.copyfile(ROOT / "__init__.py", folder / "polyspot.py")
     (folder / "path.sh").write_text(with_present_settings((ROOT / "path.sh").read_text()))

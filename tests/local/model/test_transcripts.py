@@ -1,14 +1,14 @@
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from local.model.recognition import Recognised
-from local.model.recordings import Recording, Segment, find_recordings, in_parallel
-from local.model.transcripts import as_json, as_srt
-from utils.ctm import TimedWord
+from local.model.recordings import Recording, find_recordings, in_parallel
+from local.model.results import Segment, Word
+from local.model.transcripts import as_ctm, as_json, as_srt
 
 
 @pytest.mark.parametrize(
@@ -35,8 +35,8 @@ def test_results_keep_their_order_and_items_wait_for_a_thread():
 
 def long_segment():
     recording = Recording(0, Path('a "b".wav'), 'a_"b"', seconds=3700.0)
-    words = [TimedWord(f"ശബ്ദം{n}", 3595 + 0.4 * n, 3595.3 + 0.4 * n, 0.5) for n in range(40)]
-    return recording, [Recognised(Segment("0", recording, 3595, 3612), "ml", 0.9, words)]
+    words = [Word(f"ശബ്ദം{n}", 3595 + 0.4 * n, 3595.3 + 0.4 * n, 0.5) for n in range(40)]
+    return recording, [Segment(3595, 3612, "ml", 0.9, None, tuple(words))]
 
 
 def test_subtitles_are_short_and_hold_every_word_once():
@@ -46,7 +46,7 @@ def test_subtitles_are_short_and_hold_every_word_once():
     assert all(re.fullmatch(r"\d\d:\d\d:\d\d,\d{3} --> \d\d:\d\d:\d\d,\d{3}", cue[1]) for cue in cues)
     assert (cues[0][1][:12], cues[-1][1][-12:]) == ("00:59:55,000", "01:00:10,900")
     assert all(len(cue) <= 4 and max(map(len, cue)) <= 42 for cue in cues)
-    assert " ".join(line for cue in cues for line in cue[2:]).split() == [word.word for word in results[0].words]
+    assert " ".join(line for cue in cues for line in cue[2:]).split() == [word.text for word in results[0].words]
 
 
 def test_json_is_whole_with_any_number_of_segments():
@@ -55,3 +55,12 @@ def test_json_is_whole_with_any_number_of_segments():
         content = json.loads("".join(as_json(recording, results * count)))
         assert (content["file"], len(content["segments"])) == ('a "b".wav', count)
         assert content["language"] == ("ml" if count else None)
+
+
+def test_two_channels_keep_their_numbers_and_their_subtitles_come_in_order():
+    recording, (first,) = long_segment()
+    segments = [replace(first, channel=1), Segment(3596, 3598, "ml", None, 2, (Word("അതെ", 3596.5, 3597, 1.0),))]
+    starts = re.findall(r"(\S+) -->", "".join(as_srt(recording, segments)))
+    assert starts == sorted(starts)
+    assert starts[1] == "00:59:56,500"
+    assert [line.split()[1] for line in as_ctm(recording, segments)] == ["1"] * 40 + ["2"]

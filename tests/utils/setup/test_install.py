@@ -1,7 +1,12 @@
+import os
+import re
+import subprocess
+
 import pytest
 
 from utils.errors import UserError
-from utils.setup.install import ensure, program_specs
+from utils.files import ROOT
+from utils.setup.install import EXTRAS, LOCK, ensure, pip_command, program_specs, requirements
 
 
 @pytest.fixture(autouse=True)
@@ -47,3 +52,20 @@ def test_an_interrupted_installation_is_redone_and_a_finished_one_is_not(tmp_pat
     for _ in range(2):
         ensure(tmp_path, "part", "old", lambda: attempts.append("again"))
     assert attempts == ["old", "again"]
+
+
+@pytest.mark.parametrize("command", [["utils/setup/install.sh"], ["bin/polyspot", "--help"], ["run.sh"]])
+def test_another_python_gets_one_line_and_nothing_is_installed(tmp_path, command):
+    (old := tmp_path / "python3.14").write_text("#!/bin/sh\nexit 1\n")
+    old.chmod(0o755)
+    user = {"PATH": os.defpath, "PYTHON": str(old), "POLYSPOT_TOOLS": str(tmp_path / "tools")}
+    done = subprocess.run([ROOT / command[0], *command[1:]], env=user, cwd=tmp_path, capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, "Python 3.15 is needed" in line) == (1, True)
+    assert not (tmp_path / "tools").exists()
+
+
+def test_every_requirement_is_locked_and_comes_as_a_wheel():
+    locked = {line.partition("==")[0] for line in LOCK.read_text().splitlines()}
+    assert {re.split("[<>=]", name)[0] for part in ("packages", *EXTRAS) for name in requirements(part)} <= locked
+    assert "--only-binary :all:" in " ".join(pip_command("python", "packages"))
