@@ -90,7 +90,7 @@ def _best_within(
     max_gap: int,
 ) -> Matches:
     rows, states = np.zeros((len(ranges[0]), 4)), len(patterns.symbols) + 1
-    work = np.zeros(states), np.zeros(states, np.int64)
+    work = np.zeros(states), np.zeros(states), np.zeros(states, np.int64)
     _refine(*network, *patterns[:2], *confusions[:2], *ranges, max_gap, *work, rows)
     return as_matches(rows)._replace(score=np.log(rows[:, 3]))
 
@@ -172,6 +172,7 @@ def _refine(
     last_ends: Ints,
     max_gap: int,
     mass: Doubles,
+    emissions: Doubles,
     began: Ints,
     rows: Doubles,
 ) -> None:
@@ -185,17 +186,16 @@ def _refine(
                 for k in range(len(phones) + 1):
                     mass[k] = 0
             mass[0], began[0], skip = 1.0, starts[b], 0.0
+            for k in range(len(phones)):
+                emissions[k] = 0
             for at in range(offsets[b], offsets[b + 1]):
-                skip += POSTERIOR_OF_CODE[entries[at] & CODE_MASK] * substitution[entries[at] >> CODE_BITS, 0]
+                posterior, given = POSTERIOR_OF_CODE[entries[at] & CODE_MASK], substitution[entries[at] >> CODE_BITS]
+                skip += posterior * given[0]
+                for k in range(len(phones)):
+                    emissions[k] += posterior * given[phones[k]]
             for k in range(len(phones), 0, -1):
-                emission = 0.0
-                for at in range(offsets[b], offsets[b + 1]):
-                    emission += (
-                        POSTERIOR_OF_CODE[entries[at] & CODE_MASK]
-                        * substitution[entries[at] >> CODE_BITS, phones[k - 1]]
-                    )
                 over = mass[k - 2] * deletion[phones[k - 2]] if k > 1 else 0.0
-                arrived, origin = emission * (mass[k - 1] + over), began[k - 2 if over > mass[k - 1] else k - 1]
+                arrived, origin = emissions[k - 1] * (mass[k - 1] + over), began[k - 2 if over > mass[k - 1] else k - 1]
                 if arrived > skip * mass[k]:
                     began[k] = origin
                 mass[k] = arrived + skip * mass[k]

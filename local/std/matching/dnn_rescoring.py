@@ -30,6 +30,11 @@ class Posteriors:
         # By left neighbour, phone, and whether the frame is not the phone's first.
         self.pdfs: Ints = np.load(collection.index.table("pdfs.npy"))
         self.pdf_count = int(self.pdfs.max()) + 1
+        # Each frame's normaliser, or 0 until a query has needed it. Untouched pages take no memory.
+        self._normalisers = {
+            shard: np.zeros(shard["first_frames"][-1], np.float32) for shard in collection.index.shards
+        }
+        self._last_vectors: dict[object, tuple[csr_array, Ints]] = {}
 
     def match_states(self, phones: Sequence[int], rows: Ints) -> BestMatches:
         """In these utterances, the best path through the query's states: the mean of -log P over its frames.
@@ -45,7 +50,10 @@ class Posteriors:
         uses = np.searchsorted(pdfs, np.arange(self.pdf_count + 1))
 
         def match(shard: Shard, first: Ints, stop: Ints) -> BestMatches:
-            found, stored = BestMatches.nowhere(len(first)), (shard["best_pdfs"], shard["deficits"])
+            found, stored = (
+                BestMatches.nowhere(len(first)),
+                (shard["best_pdfs"], shard["deficits"], self._normalisers[shard]),
+            )
             _align(*stored, first, stop, uses, states.copy(), np.empty((3, 2 * len(phones)), np.float32), *found)
             return found
 
@@ -61,15 +69,11 @@ class Posteriors:
         query = np.exp(log_posteriors / 2)
 
         def match(shard: Shard, first: Ints, stop: Ints) -> BestMatches:
-            offsets = np.append(0, np.cumsum(stop - first))
-            frames = np.arange(offsets[-1]) + np.repeat(first - offsets[:-1], stop - first)
-            values = np.sqrt(LIKELIHOOD_OF_DEFICIT).take(shard["deficits"].take(frames, axis=0))
-            values /= np.sqrt(np.einsum("fk,fk->f", values, values))[:, None]
-            pdfs = shard["best_pdfs"].take(frames, axis=0).ravel().astype(np.int32)
-            pointers = np.arange(len(frames) + 1, dtype=np.int32) * values.shape[1]
-            return subsequence_dtw(
-                query, csr_array((values.ravel(), pdfs, pointers), (len(frames), query.shape[1])), offsets
-            )
+            # In a small collection, query after query is matched against the same utterances.
+            key = shard, first.tobytes(), query.shape[1]
+            if key not in self._last_vectors:
+                self._last_vectors = {key: _unit_vectors(shard, first, stop, query.shape[1])}
+            return subsequence_dtw(query, *self._last_vectors[key])
 
         return self._in_shards(rows, match)
 
@@ -80,10 +84,22 @@ class Posteriors:
         return found
 
 
+def _unit_vectors(shard: Shard, first: Ints, stop: Ints, pdf_count: int) -> tuple[csr_array, Ints]:
+    """A row for each frame of these utterances, and where each utterance's rows begin."""
+    offsets = np.append(0, np.cumsum(stop - first))
+    frames = np.arange(offsets[-1]) + np.repeat(first - offsets[:-1], stop - first)
+    values = np.sqrt(LIKELIHOOD_OF_DEFICIT).take(shard["deficits"].take(frames, axis=0))
+    values /= np.sqrt(np.einsum("fk,fk->f", values, values))[:, None]
+    pdfs = shard["best_pdfs"].take(frames, axis=0).ravel().astype(np.int32)
+    pointers = np.arange(len(frames) + 1, dtype=np.int32) * values.shape[1]
+    return csr_array((values.ravel(), pdfs, pointers), (len(frames), pdf_count)), offsets
+
+
 @kernel
 def _align(
     best_pdfs: Ints,
     deficits: Bytes,
+    normalisers: Floats,
     first: Ints,
     stop: Ints,
     uses: Ints,
@@ -99,20 +115,24 @@ def _align(
         for k in range(phones):
             total[k], began[k] = IMPOSSIBLE, 0
         for t in range(stop[row] - first[row]):
-            pdfs, behind, mass = best_pdfs[first[row] + t], deficits[first[row] + t], np.float32(0)
+            frame = first[row] + t
+            pdfs, behind = best_pdfs[frame], deficits[frame]
+            if normalisers[frame] == 0:
+                mass = np.float32(0)
+                for k in range(len(pdfs)):
+                    mass += LIKELIHOOD_OF_DEFICIT[behind[k]]
+                normalisers[frame] = np.log(mass) - np.float32(FRAME_BONUS)
             floor = np.float32(behind[-1] / DEFICIT_STEPS_PER_NAT + UNKEPT_PENALTY)
             for state in range(len(cost)):
                 cost[state] = floor
             for k in range(len(pdfs)):
-                mass += LIKELIHOOD_OF_DEFICIT[behind[k]]
                 if pdfs[k] < len(uses) - 1:
                     for at in range(uses[pdfs[k]], uses[pdfs[k] + 1]):
                         cost[states[at]] = min(cost[states[at]], np.float32(behind[k] / DEFICIT_STEPS_PER_NAT))
-            shared = np.log(mass) - np.float32(FRAME_BONUS)
             for k in range(phones - 1, -1, -1):
                 entering = (total[k - 1] if k else np.float32(0)) + cost[2 * k]
                 staying, origin = total[k] + cost[2 * k + 1], began[k - 1] if k else np.float32(t)
-                total[k] = (entering if entering < staying else staying) + shared
+                total[k] = (entering if entering < staying else staying) + normalisers[frame]
                 began[k] = origin if entering < staying else began[k]
             mean = total[phones - 1] / (t + 1 - began[phones - 1]) + FRAME_BONUS
             if mean < distance[row]:

@@ -24,8 +24,16 @@ def subsequence_dtw(query: Floats, frames: Any, offsets: Ints) -> BestMatches:
     found = BestMatches.nowhere(len(offsets) - 1)
     firsts = np.unique(offsets[:-1] // FRAMES_PER_RUN, return_index=True)[1]
     for first, stop in pairwise([*firsts, len(offsets) - 1]) if len(query) else ():
-        similarities = frames[offsets[first] : offsets[stop]] @ query.T
-        costs = np.ascontiguousarray(-np.log(np.maximum(similarities, 0) + LEAST_SIMILARITY, dtype=np.float32))
+        # Slicing a sparse matrix copies it.
+        run = (
+            frames
+            if (offsets[first], offsets[stop]) == (0, frames.shape[0])
+            else frames[offsets[first] : offsets[stop]]
+        )
+        costs = np.ascontiguousarray(run @ query.T, np.float32)
+        np.maximum(costs, 0, out=costs)
+        costs += LEAST_SIMILARITY
+        np.negative(np.log(costs, out=costs), out=costs)
         own, work = offsets[first : stop + 1] - offsets[first], np.empty((6, len(query)), np.float32)
         _warp(costs, own, work, *(column[first:stop] for column in found))
     return found

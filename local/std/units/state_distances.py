@@ -1,8 +1,8 @@
 """The HMM states that transcripts and queries are expanded to, and the Bhattacharyya distances between them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from utils.kernel import kernel
 STATES_FORMAT = 1
 STATES_FILE = "states.json"
 TRIPHONE_STATES = 3
+KEPT_CONTEXTS = 4096
 
 
 @dataclass
@@ -70,12 +71,19 @@ class StateModel:
 
     def query_distances(self, phones: Sequence[int]) -> Floats:
         """From each state of a query to every state. What lies beyond its ends is unknown, so any neighbour will do."""
-        anything, rows = slice(None), []
-        for left, phone, right in zip([anything, *phones], phones, [*phones[1:], anything], strict=False):
-            for states in self.pdfs[left, phone, right].reshape(-1, self.pdfs.shape[3]).T:  # type: ignore[index]
-                if states.min() != ABSENT:
-                    rows.append(self.distances[np.unique(states) if len(states) > 1 else states].min(axis=0))
+        contexts = zip([None, *phones], phones, [*phones[1:], None], strict=False)
+        rows = [row for context in contexts for row in self._distances_in_context(*context)]
         return np.array(rows, np.float32).reshape(len(rows), len(self.distances))
+
+    @cached_property
+    def _distances_in_context(self) -> Callable[[int | None, int, int | None], list[Floats]]:
+        @lru_cache(KEPT_CONTEXTS)
+        def rows(left: int | None, phone: int, right: int | None) -> list[Floats]:
+            pdfs = self.pdfs[slice(None) if left is None else left, phone, slice(None) if right is None else right]
+            states = (column for column in pdfs.reshape(-1, self.pdfs.shape[3]).T if column.min() != ABSENT)
+            return [self.distances[np.unique(each)].min(axis=0) for each in states]
+
+        return rows
 
 
 def bhattacharyya(mixtures: Mixtures) -> Floats:
