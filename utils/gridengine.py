@@ -7,7 +7,7 @@ JOB is replaced by the task's number in LOG and COMMAND. A task that is killed r
 
   --gpu N, --mem SIZE, --num-threads N   what each task needs
   --max-jobs-run N                       the most tasks that run at once
-  --together true                        the tasks need each other: if one is killed, all run again
+  --together true                        the tasks need each other: they run inside one job
   --config FILE                          the site file (default: conf/queue/gridengine.toml)
   --dry-run true                         print the qsub command and its script, and submit nothing
 

@@ -14,6 +14,7 @@ from utils.drafts import final_path, log_folder
 from utils.environment import program_environment
 from utils.errors import UserError
 from utils.files import write_lines
+from utils.launch.allocation import as_one_job
 from utils.launch.logs import CAUSE, JobError, has_succeeded
 from utils.launch.machine import core_count, run_here, thread_variables
 from utils.launch.request import Request, megabytes, parse_request
@@ -105,7 +106,7 @@ class Jobs:
 
         options = {"--num-threads": threads if threads > 1 else 0, "--gpu": gpus, "--mem": mem}
         if together and nj > 1:
-            options |= {"--together": "true"} if is_ours else {"--max-jobs-run": nj}
+            options["--together"] = "true"
         arguments = [str(word) for option in options.items() if option[1] for word in option]
         # A launcher puts the task's number wherever this name occurs, also in a folder's name.
         task = "JOB"
@@ -147,6 +148,10 @@ def _run_scheduled(scheduler: str, request: Request, on_progress: Callable[[int]
 
 def _run_with_other_launcher(words: list[str], arguments: list[str]) -> None:
     request = parse_request(arguments)
+    if request.is_set("together"):
+        request = as_one_job(request)
+        options = (word for name, value in request.options.items() for word in (f"--{name}", value))
+        arguments = [*options, request.log, *request.command]
     for task in request.tasks:
         request.log_of(task).unlink(missing_ok=True)
     process = subprocess.Popen([*words, *arguments], close_fds=False)

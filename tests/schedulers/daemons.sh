@@ -59,12 +59,12 @@ PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
 KillWait=2
 GresTypes=gpu
-NodeName=node[1-2] NodeHostname=head NodeAddr=127.0.0.1 Port=[7001-7002] CPUs=4 RealMemory=200000 Gres=gpu:1
+NodeName=node[1-2] NodeHostname=head NodeAddr=127.0.0.1 Port=[7001-7002] CPUs=4 RealMemory=200000 Gres=gpu:2
 PartitionName=main Nodes=ALL Default=YES PriorityTier=1
 PartitionName=urgent Nodes=ALL PriorityTier=2
 END
   # Slurm hands out any device file as a GPU.
-  echo "Name=gpu File=/dev/zero" >gres.conf
+  printf "Name=gpu File=/dev/%s\n" zero full >gres.conf
   slurmctld
   for node in node1 node2; do on_node slurmd -N $node; done
   wait_until "sinfo -h -p main -t idle -o %D | grep -x 2"

@@ -6,10 +6,13 @@ import signal
 import subprocess
 import sys
 import time
+from statistics import mean
 
 import pytest
 
 from tests.schedulers.sandbox import job_of, wait_for
+from tests.steps.chain.generated import generate
+from tests.steps.chain.test_train import curve
 from utils.files import ROOT
 
 pytestmark = pytest.mark.slow
@@ -174,22 +177,53 @@ def test_a_rerun_task_gets_back_the_input_that_it_overwrote(work):
     assert (work.folder / "model").read_text() == "start\nupdate\n"
 
 
-def test_tasks_that_work_together_get_their_own_gpus_and_are_rerun_together(work):
-    """No GPU is used. Slurm has two nodes with one each, and Grid Engine's node is told of two by name."""
+ONE_NODE, TWO_NODES = "workers_per_node = 4", "workers_per_node = 1"
+LAYOUTS = [("gridengine", ONE_NODE), ("slurm", ONE_NODE), ("slurm", TWO_NODES)]
+MEET = "touch $POLYSPOT_SUBMISSION.JOB; until [ -e $POLYSPOT_SUBMISSION.$((3 - JOB)) ]; do sleep 0.1; done"
+
+
+@pytest.mark.parametrize(("cluster", "layout"), LAYOUTS, indirect=["cluster"])
+def test_tasks_that_work_together_share_one_job_and_get_their_own_gpus(work, layout):
+    """No GPU is used. Each of Slurm's nodes has two devices, and Grid Engine's is told of two by name."""
     if work.cluster.kind == "gridengine":
         (work.folder / "nvidia-smi").write_text("#!/bin/sh\necho GPU-a; echo GPU-b\n")
         (work.folder / "nvidia-smi").chmod(0o755)
         with (work.folder / "path.sh").open("a") as stream:
             stream.write("PATH=$PWD:$PATH\n")
-    meet = "touch $POLYSPOT_SUBMISSION.JOB; until [ -e $POLYSPOT_SUBMISSION.$((3 - JOB)) ]; do sleep 0.1; done"
-    script = f"echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES >gpu.JOB; {meet}; {ONCE}"
-    process = work.launch("--gpu 1 --max-jobs-run 1 --together true JOB=1:2", script)
-    wait_for(lambda: work.starts(1))
-    work.cancel(2)
-    assert "running all tasks again" in finish(process)
-    assert (work.starts(1), work.starts(2)) == (2, 2)
+    report = "env | grep -E '^(SLURM_)?J.B_ID=' >job.JOB; echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES >gpu.JOB"
+    script = f"{report}; {NOTE}; {MEET}; case JOB.$(wc -l <started.JOB) in 2.2) kill -9 $$;; ?.[12]) sleep 600;; esac"
+    options = f"{work.site((ONE_NODE, layout))} --gpu 1 --max-jobs-run 1 --together true JOB=1:2"
+    process = work.launch(options, script)
+    wait_for(lambda: work.starts(1) and work.starts(2))
+    work.cluster.cancel(job_of(work.folder / "log/all.log"), 1)
+    assert "worker 2 was killed; running it again" in finish(process)
+    assert (work.starts(1), work.starts(2)) == (3, 3)
+    assert (work.folder / "job.1").read_text() == (work.folder / "job.2").read_text() != ""
     gpus = {(work.folder / f"gpu.{task}").read_text().strip() for task in (1, 2)}
-    assert gpus == ({"node1 0", "node2 0"} if work.cluster.kind == "slurm" else {"GPU-a", "GPU-b"})
+    on_slurm = {"node1 0", "node2 0"} if layout == TWO_NODES else {"node1 0", "node1 1"}
+    assert gpus == (on_slurm if work.cluster.kind == "slurm" else {"GPU-a", "GPU-b"})
+
+    said = finish(work.launch(options, f"{NOTE}; {MEET}; [ JOB = 2 ] || sleep 600; echo ERROR broken; exit 3"), 1)
+    assert "slurm.py: ERROR: ERROR broken" in said.replace("gridengine", "slurm") and work.starts(2) == 4
+
+
+@pytest.mark.parametrize("cluster", ["slurm"], indirect=True)
+def test_two_ranks_in_one_allocation_give_the_objective_of_one(work, tmp_path):
+    corpus = generate(tmp_path / "generated", 100)
+
+    def objectives(name, workers, cmd):
+        options = ["--network", "test", "--epochs", 6, "--workers", workers, "--cmd", cmd]
+        finish(work.start(ROOT / "steps/chain/train.py", *options, corpus.data, corpus.lats, corpus.tree, name))
+        return curve(work.folder / name)
+
+    alone = objectives("alone", 1, "utils/run.py")
+    one_node = objectives("one_node", 2, "utils/slurm.py")
+    two_nodes = objectives("two_nodes", 2, f"utils/slurm.py {work.site((ONE_NODE, TWO_NODES))}")
+    assert job_of(work.folder / "two_nodes/log/train.all.log") and two_nodes == one_node
+    print("OBJ", alone[0], mean(alone[-10:]), mean(one_node[-10:]))
+    # Two ranks pack their batches differently, and draw other masks.
+    assert mean(one_node[-10:]) == pytest.approx(mean(alone[-10:]), abs=0.03)
+    assert mean(alone[-10:]) > alone[0] + 0.5
 
 
 @pytest.mark.parametrize("cluster", ["slurm"], indirect=True)

@@ -16,8 +16,8 @@ from utils.results import read_results
 
 pytestmark = pytest.mark.slow
 FLAGS = ["--langs", "cs", "--network", "test", "--speeds", "1.0", "--finetune", "false", "--nj", 2, "--workers", 2]
-# One training worker, and one of the decoder's tasks.
-VICTIMS = ["exp/chain/multi/log/train.2.log", "exp/decode/cs/*/multi/*/log/decode.2.log"]
+# The training workers' job, and one of the decoder's tasks.
+VICTIMS = ["exp/chain/multi/log/train.all.log", "exp/decode/cs/*/multi/*/log/decode.2.log"]
 MOST_SECONDS = 1800
 
 
@@ -39,7 +39,7 @@ class Run:
                 with suppress(FileNotFoundError, subprocess.CalledProcessError):
                     if log not in self.cancelled and (job := job_of(log)):
                         self.cancelled.add(log)
-                        self.cluster.cancel(job, 2)
+                        self.cluster.cancel(job, 1 if "all" in log.name else 2)
 
     def figures(self):
         assert self.process.returncode == 0, (self.work / "said").read_text()[-3000:]

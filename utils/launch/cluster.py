@@ -1,8 +1,6 @@
 """Runs a request's tasks through a scheduler, and reruns those that it kills."""
 
-import os
 import shlex
-import socket
 import sys
 import time
 from collections import Counter
@@ -11,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from utils.cli import reporting_errors
-from utils.launch.gpus import try_lock
+from utils.launch.allocation import as_one_job
 from utils.launch.logs import JobError
 from utils.launch.request import Request, megabytes, parse_request
 from utils.launch.schedulers import SCHEDULERS
@@ -26,13 +24,12 @@ class _Run:
     def __init__(self, scheduler: str, request: Request) -> None:
         self.scheduler, self.site = SCHEDULERS[scheduler], Site.load(scheduler, request)
         self.request = replace(request, options=self.site.with_defaults(request.options))
-        self.together = self.request.is_set("together")
-        self.unsent, self.done = [request.tasks], 0
+        if request.is_set("together") and len(request.tasks) > 1:
+            self.request = as_one_job(self.request, self.site.workers_per_node if scheduler == "slurm" else None)
+        self.unsent, self.done = [self.request.tasks], 0
         self.submissions: list[Submission] = []
         self.deaths: Counter[int] = Counter()
-        self.failures: dict[int, Outcome] = {}
         self.memory: dict[int, str] = {}
-        self.turn: socket.socket | None = None
         self.has_noticed = False
 
     def submission(self, tasks: range) -> Submission:
@@ -47,36 +44,22 @@ class _Run:
             self.submissions.append(submission)
 
     def _may_submit(self) -> bool:
-        if self.together:
-            # Two groups that queued at once could each get half of the machines, and wait for ever for the rest.
-            self.turn = self.turn or try_lock(f"gathering-{os.getuid()}")
-            return self.turn is not None
         queued = sum(len(submission.open) for submission in self.submissions)
         return not self.request.at_once or queued < self.request.at_once
 
     def collect(self) -> None:
-        died: dict[int, Outcome] = {}
         for submission in list(self.submissions):
             for task, outcome in submission.collect().items():
-                if outcome.kind == "succeeded":
-                    self.done += 1
+                if outcome.kind == "failed":
+                    raise JobError(self.request.log_of(task), self.request.shell_line(task), outcome.status)
+                if outcome.kind == "died":
+                    self._plan_rerun(task, outcome)
                 else:
-                    (died if outcome.kind == "died" else self.failures)[task] = outcome
+                    self.done += 1
             self._notice_waiting(submission)
             if not submission.open:
                 self.submissions.remove(submission)
                 submission.close()
-        if self.turn and not any(submission.waiting() for submission in self.submissions):
-            self._give_up_turn()
-        for task, outcome in died.items():
-            self._plan_rerun(task, outcome)
-        if died and self.together:
-            self.close()
-            self.unsent, self.done, self.failures = [self.request.tasks], 0, {}
-        # Tasks that work together fail when one of them is killed, and that one has the cause.
-        if self.failures and not (self.together and any(map(Submission.is_settling, self.submissions))):
-            task, outcome = next(iter(self.failures.items()))
-            raise JobError(self.request.log_of(task), self.request.shell_line(task), outcome.status)
 
     def _plan_rerun(self, task: int, outcome: Outcome) -> None:
         log, reruns = self.request.log_of(task), self.site.reruns
@@ -89,37 +72,31 @@ class _Run:
             raise JobError(log, self.request.shell_line(task), outcome.status, report)
         with suppress(FileNotFoundError):
             log.replace(log.with_name(f"{log.name}.died{self.deaths[task]}"))
-        plan = "running all tasks again" if self.together else "running it again"
+        plan = "running it again"
         if outcome.is_out_of_memory and (size := self.memory.get(task, self.request.options.get("mem"))):
-            self.memory |= dict.fromkeys(self.request.tasks if self.together else [task], f"{2 * megabytes(size)}M")
+            self.memory[task] = f"{2 * megabytes(size)}M"
             plan += f" with --mem {self.memory[task]}"
         say(f"{log}: {report}; {plan}")
         self.unsent.append(range(task, task + 1))
 
     def _notice_waiting(self, submission: Submission) -> None:
         waiting = submission.waiting()
-        is_stuck = waiting and (self.together or len(waiting) == len(submission.open))
+        is_stuck = waiting and len(waiting) == len(submission.open)
         if is_stuck and not self.has_noticed and time.monotonic() - submission.started > SECONDS_BEFORE_QUEUE_NOTICE:
             self.has_noticed = True
             reasons = ", ".join(sorted(set(waiting.values())))
             say(f"{len(waiting)} task(s) of job {submission.name} are waiting in the queue ({reasons})")
 
-    def _give_up_turn(self) -> None:
-        if self.turn:
-            self.turn.close()
-        self.turn = None
-
     def close(self) -> None:
         while self.submissions:
             self.submissions.pop().close()
-        self._give_up_turn()
 
 
 def run_on_cluster(scheduler: str, request: Request, on_progress: Callable[[int], None] = lambda done: None) -> None:
     """A task's own error stops the others, as on one machine. Only one that was killed is worth running again."""
     run, started = _Run(scheduler, request), time.monotonic()
     if request.is_set("dry-run"):
-        submission = run.submission(request.tasks)
+        submission = run.submission(run.request.tasks)
         print(shlex.join(submission.command), submission.script(), sep="\n", end="", flush=True)
         return
     try:

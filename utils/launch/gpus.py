@@ -6,6 +6,7 @@ python -m utils.launch.gpus COUNT COMMAND...    waits for GPUs, and runs the com
 import errno
 import functools
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -15,6 +16,7 @@ from typing import NamedTuple
 
 # Set for a task, so that a launcher inside it hands out the task's own GPUs and doesn't wait for them.
 HOLDER = "POLYSPOT_GPU_HOLDER"
+GRANTED = re.compile(r"SGE_HGR_(n?gpus?|gpu_card|cuda)", re.IGNORECASE)
 
 
 class Claim(NamedTuple):
@@ -43,9 +45,20 @@ def _uuids() -> dict[str, str]:
     return {} if done.returncode else {str(index): uuid for index, uuid in enumerate(done.stdout.split())}
 
 
+def _granted_by_grid_engine() -> list[str]:
+    """A site names its GPUs as it likes: 0, gpu0, /dev/nvidia0, or a UUID. A mere amount, such as 1.000, names none."""
+    names = " ".join(value for variable, value in os.environ.items() if GRANTED.fullmatch(variable)).split()
+    found = (re.fullmatch(r"((?:GPU|MIG)-[0-9a-f]{8}\S*)|\D*(\d+)", name) for name in names)
+    return list(dict.fromkeys(name[1] or str(int(name[2])) for name in found if name))
+
+
 def visible_gpus() -> list[str]:
     if (chosen := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         return [gpu for gpu in chosen.replace(",", " ").split() if gpu not in ("-1", "NoDevFiles")]
+    granted = _granted_by_grid_engine()
+    # A device cgroup shows only the job's own, and numbers them anew.
+    if granted and len(granted) != len(_uuids()):
+        return [_uuids().get(gpu, gpu) for gpu in granted]
     return list(_uuids().values())
 
 

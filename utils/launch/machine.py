@@ -1,11 +1,14 @@
 """Runs a request's tasks on this machine, as many at once as there are cores or GPUs."""
 
 import contextlib
+import math
 import os
+import re
 import signal
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from utils.environment import program_environment
 from utils.errors import UserError
@@ -20,7 +23,19 @@ WATCHDOG = "exec {{launcher}}<&0 </dev/null; (read -ru $launcher; kill -KILL 0) 
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0))
+    """The cores that we may run on, or fewer where a cgroup rations their time, as a container's does."""
+    return min([len(os.sched_getaffinity(0)), *_cgroup_quotas()])
+
+
+def _cgroup_quotas(groups: Path = Path("/proc/self/cgroup"), mount: Path = Path("/sys/fs/cgroup")) -> Iterator[int]:
+    """In cores, for our group and each above it. Version 2 names no controller."""
+    for controllers, name in re.findall(r"^\d+:(.*?):/(.*)", groups.read_text() if groups.exists() else "", re.M):
+        files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+        for group in [Path(name), *Path(name).parents]:
+            with contextlib.suppress(OSError):
+                quota, period = " ".join((mount / controllers / group / file).read_text() for file in files).split()
+                if quota.isdecimal():
+                    yield math.ceil(int(quota) / int(period))
 
 
 def thread_variables(threads: int) -> dict[str, str]:
@@ -29,7 +44,7 @@ def thread_variables(threads: int) -> dict[str, str]:
 
 class _Task:
     def __init__(self, request: Request, number: int, gpus: list[Claim]) -> None:
-        self.gpus, self.log, self.line = gpus, request.log_of(number), request.shell_line(number)
+        self.number, self.gpus, self.log, self.line = number, gpus, request.log_of(number), request.shell_line(number)
         self.log.parent.mkdir(parents=True, exist_ok=True)
         self.started = time.monotonic()
         self.log.write_text(f"# {self.line}\n# Started at {time.ctime()}\n", encoding="utf-8")
@@ -46,6 +61,9 @@ class _Task:
 
     def has_ended(self) -> bool:
         return self.process.poll() is not None
+
+    def was_killed(self) -> bool:
+        return self.process.returncode in (-signal.SIGKILL, 128 + signal.SIGKILL)
 
     def close(self) -> int:
         with contextlib.suppress(ProcessLookupError):
@@ -82,10 +100,14 @@ def run_here(request: Request, on_progress: Callable[[int], None] = lambda done:
                 say("waiting for GPUs that other jobs hold")
             # Short tasks are many, so look often at first.
             time.sleep(min(0.2, 0.002 + (time.monotonic() - running[-1].started) / 50) if running else 0.2)
-            for task in list(filter(_Task.has_ended, running)):
+            # Tasks that work together fail when one of them is killed, and that one has the cause.
+            for task in sorted(filter(_Task.has_ended, running), key=_Task.was_killed, reverse=True):
                 running.remove(task)
                 if status := task.close():
-                    raise JobError(task.log, task.line, status)
+                    reason = (
+                        f"worker {task.number} was killed" if request.is_set("together") and task.was_killed() else ""
+                    )
+                    raise JobError(task.log, task.line, status, reason)
             on_progress(len(request.tasks) - len(waiting) - len(running))
     finally:
         for task in running:

@@ -53,10 +53,10 @@ class Request:
         """The most tasks that may run at the same time, or 0 for no limit."""
         return len(self.tasks) if self.is_set("together") else self.count("max-jobs-run", 0)
 
-    def _for_task(self, text: str, task: int) -> str:
+    def _for_task(self, text: str, task: int | str) -> str:
         return text.replace(self.variable, str(task)) if self.variable else text
 
-    def log_of(self, task: int) -> Path:
+    def log_of(self, task: int | str) -> Path:
         return Path(self._for_task(self.log, task))
 
     def shell_line(self, task: int) -> str:

@@ -23,6 +23,7 @@ class Site:
     path: Path
     flags: str = ""
     jobs: int = DEFAULT_JOBS
+    workers_per_node: int = 4
     reruns: int = 3
     poll_seconds: float = 15
     file_system_seconds: float = 120

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from utils.launch.logs import ran_out_of_memory, status_in
+from utils.launch.logs import killed_worker, ran_out_of_memory, status_in
 from utils.launch.machine import thread_variables
 from utils.launch.request import Request
 from utils.launch.schedulers import Scheduler, SchedulerError, State, ask
@@ -97,10 +97,6 @@ class Submission:
         """The tasks that have not started, with the scheduler's reasons."""
         return {task: self.states[task].reason for task in self.open if self.states[task].phase == "waiting"}
 
-    def is_settling(self) -> bool:
-        """Whether some task has stopped, and we don't yet know why."""
-        return any(self.statuses.get(task) or self.states[task].phase in ("ending", "ended") for task in self.open)
-
     def collect(self) -> dict[int, Outcome]:
         """The outcomes that have become known since the last call."""
         names = (path.name.partition(".") for path in self.folder.iterdir())
@@ -154,6 +150,8 @@ class Submission:
             return Outcome("died", reason=f"it left the queue, with {trace} {self.site.file_system_seconds:g} s later")
         if status and ran_out_of_memory(log):
             return Outcome("died", status, "it ran out of memory", True)
+        if status and (worker := killed_worker(log)):
+            return Outcome("died", status, worker)
         if status in SIGNALS_FROM_OUTSIDE:
             return Outcome("died", status, f"killed by {SIGNALS_FROM_OUTSIDE[status]}")
         return Outcome("failed" if status else "succeeded", status)

@@ -14,11 +14,13 @@ log=${logs[task]} line=${lines[task]} started=$SECONDS
 mkdir -p "$(dirname "$log")"
 printf '# %s\n# Started at %(%c)T on %s, as task %s of job %s\n' "$line" -1 "$HOSTNAME" "$task" "$job" >"$log"
 (
-  # Where the scheduler counts GPUs but doesn't name them, the node's tasks share them out among themselves.
+  # Where the scheduler counts GPUs but doesn't set this variable, the task takes those that it was granted, or free ones.
   set -- bash -o pipefail -c "$line"
   if [ "$gpus" -gt 0 ] && [ -z "${CUDA_VISIBLE_DEVICES:-}" ]; then
     unset CUDA_VISIBLE_DEVICES
     set -- python -m utils.launch.gpus "$gpus" "$@"
+  elif [ "$gpus" -gt 0 ]; then
+    export POLYSPOT_GPU_HOLDER=$$
   fi
   command=("$@")
   set --

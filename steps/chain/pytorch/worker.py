@@ -1,6 +1,5 @@
 """Worker: one of the processes that train a model together."""
 
-from datetime import timedelta
 from pathlib import Path
 
 import torch.distributed as distributed
@@ -17,8 +16,6 @@ from steps.chain.pytorch.trainer import CHECKPOINT, PROGRESS, PROGRESS_FORMAT, n
 from utils.cli import run_command
 from utils.files import write_versioned
 
-# A queue may start the last worker long after the first.
-PATIENCE = timedelta(hours=12)
 # Kaldi's random biases are so large that many units start dead, and we have no self-repair to revive them.
 FIRST_BIAS_SCALE = 0.1
 
@@ -28,9 +25,6 @@ def main(task_file: Path, meeting_point: Path, job: int, workers: int) -> None:
     device = open_device(task.use_gpu)
     if workers > 1:
         store = distributed.FileStore(str(meeting_point), workers)  # type: ignore[attr-defined]
-        store.set_timeout(PATIENCE)
-        store.set(f"worker {job}", "here")
-        store.wait([f"worker {other + 1}" for other in range(workers)], PATIENCE)
         distributed.init_process_group(
             "nccl" if task.use_gpu else "gloo", store=store, rank=job - 1, world_size=workers
         )

@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from utils.errors import UserError
 from utils.files import ROOT
 from utils.jobs import Jobs, q
+from utils.launch import gpus, machine
 from utils.launch.logs import JobError, has_succeeded
 from utils.launch.machine import run_here
 from utils.launch.request import parse_request
@@ -82,3 +84,57 @@ def test_another_launcher_gets_the_same_jobs_and_its_failed_task_is_found(tmp_pa
         jobs.run("work", "touch done.$JOB; [ $JOB = 1 ] || { echo ERROR in $JOB; exit 1; }", 2)
     assert (tmp_path / "done.1").exists()
     assert "work.2.log" in failure.value.__notes__[0]
+
+
+def test_another_launcher_gets_one_job_for_tasks_that_work_together(tmp_path):
+    (tmp_path / "queue.pl").write_text(f'#!/bin/sh\necho "$@" >asked\nexec {q(ROOT / "utils/run.py")} "$@"\n')
+    (tmp_path / "queue.pl").chmod(0o755)
+    meet = "touch $JOB; timeout 60 sh -c 'until [ -e 1 -a -e 2 ]; do sleep 0.01; done'"
+    Jobs("./queue.pl", tmp_path / "a folder").run("work", meet, 2, threads=2, mem="1G", together=True)
+    assert (tmp_path / "asked").read_text().startswith("--num-threads 4 --mem 2048M /")
+
+
+@pytest.mark.parametrize(
+    ("granted", "shown", "expected"),
+    [
+        ({"SGE_HGR_gpu": "2"}, "a b c", ["c"]),
+        ({"SGE_HGR_GPU": "gpu0 gpu2", "SGE_HGR_gpu_mem": "1"}, "a b c", ["a", "c"]),
+        ({"SGE_HGR_gpu_card": "GPU-0123abcd-7"}, "a b", ["GPU-0123abcd-7"]),
+        ({"SGE_HGR_gpu": "/dev/nvidia1"}, "", ["1"]),
+        ({"SGE_HGR_gpu": "3"}, "renumbered", ["renumbered"]),
+        ({"SGE_HGR_gpu": "1.000000"}, "a b c", ["a", "b", "c"]),
+        ({"SGE_HGR_gpu": "2", "CUDA_VISIBLE_DEVICES": "0"}, "a b c", ["0"]),
+    ],
+)
+def test_only_the_gpus_that_grid_engine_granted_are_taken(monkeypatch, granted, shown, expected):
+    monkeypatch.setattr(os, "environ", granted)
+    monkeypatch.setattr(gpus, "_uuids", lambda: {str(index): uuid for index, uuid in enumerate(shown.split())})
+    assert gpus.visible_gpus() == expected
+
+
+@pytest.mark.parametrize(
+    ("group", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "max 100000"}, 64),
+        ("0::/", {"cpu.max": "50000 100000"}, 1),
+        ("0::/user/a:b", {"user/cpu.max": "250000 100000", "user/a:b/cpu.max": "800000 100000"}, 3),
+        ("2:cpu,cpuacct:/host/box", {"cpu,cpuacct/cpu.cfs_quota_us": 2000, "cpu,cpuacct/cpu.cfs_period_us": 1000}, 2),
+        ("1:cpu:/", {"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100000}, 64),
+    ],
+)
+def test_a_cgroups_quota_limits_the_core_count(tmp_path, monkeypatch, group, files, cores):
+    for name, text in (files | {"cgroup": f"5:memory:/other\n{group}"}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(64))
+    monkeypatch.setattr(machine._cgroup_quotas, "__defaults__", (tmp_path / "cgroup", tmp_path))
+    assert machine.core_count() == cores
+
+
+def test_a_log_is_found_where_its_name_stays_missing_until_the_folder_is_opened(tmp_path, monkeypatch):
+    """As on NFS, whose client checks its cached lookups against the folder when that is opened."""
+    (tmp_path / "on_server").write_text("# Finished at noon with status 0\n")
+    scandir = os.scandir
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", lambda folder: (folder / "on_server").rename(folder / "log") and scandir(folder))
+        assert has_succeeded(tmp_path / "log")

@@ -6,6 +6,7 @@ import pytest
 from utils.errors import UserError
 from utils.files import ROOT
 from utils.jobs import Jobs, job_count
+from utils.launch.cluster import run_on_cluster
 from utils.launch.request import parse_request
 from utils.launch.site import Site
 
@@ -87,3 +88,18 @@ def test_the_default_job_count_under_a_scheduler_is_the_sites(tmp_path, monkeypa
     (tmp_path / "site").write_text("jobs = 77")
     monkeypatch.setenv("train_cmd", "utils/slurm.py --config site -p main")
     assert [job_count(None, 1000), job_count(None, 5), job_count(3, 1000)] == [77, 5, 3]
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "options", "expected"),
+    [
+        ("slurm", "--gpu 1 JOB=1:4", "--gres=gpu:4 --mem=8192M --cpus-per-task=4 /"),
+        ("slurm", "--gpu 1 JOB=1:6", "--gres=gpu:3 --mem=6144M --cpus-per-task=3 --nodes=2 --ntasks=2"),
+        ("gridengine", "--gpu 1 JOB=1:6", "-V -l gpu=6 -l mem_free=12288M /"),
+        ("gridengine", "--num-threads 2 JOB=1:3", "-V -l mem_free=6144M -pe smp 6 /"),
+    ],
+)
+def test_tasks_that_work_together_ask_for_one_allocation(capsys, scheduler, options, expected):
+    run_on_cluster(scheduler, parse_request(["--dry-run", "--together", *options.split(), "log.JOB", "true"]))
+    command = capsys.readouterr().out.splitlines()[0]
+    assert expected in command and "1-1 " in command
