@@ -29,15 +29,16 @@ KALDI_AND_SCTK = """
     sum-tree-stats transform-feats tree-info weight-silence-post
 """
 SYSTEM = "awk bash cat cp flock gunzip gzip install mkfifo mv sed sort tee truncate"
-LIBRARIES = "kaldi_native_io kaldifst lxml.etree morfessor numpy regex safetensors scipy.linalg sentencepiece sklearn"
-LIBRARIES += " soundfile soxr torch wordfreq"
+LIBRARIES = "av kaldi_native_io kaldifst lxml.etree morfessor numpy praatio.textgrid pympi regex safetensors"
+LIBRARIES += " scipy.linalg sentencepiece sklearn soundfile soxr torch wordfreq"
 PYTHON_CHECKS = {name: f"import {name}" for name in LIBRARIES.split()} | {
     "numba": "import numba; assert numba.njit(lambda: 1)()",
     "eSpeak NG": "import espeakng_loader; assert espeakng_loader.load_library(), 'its library does not load'",
 }
-GPU_CHECK = """import torch
-assert torch.cuda.is_available(), f'PyTorch {torch.__version__} finds none'
-assert torch.ones(2, device='cuda').sum() == 2"""
+GPU_CHECKS = {
+    "a GPU": "from utils.gpu_check import gpu_fault; raise SystemExit(gpu_fault())",
+    "a compiler for Triton": "from utils.gpu_check import compiler_fault; raise SystemExit(compiler_fault())",
+}
 # The loader's and the shell's statuses. A program that runs may end with any other after --help.
 DID_NOT_START = (126, 127)
 SECONDS_TO_START = 300
@@ -63,7 +64,7 @@ def _fault(name: str, command: list[str], must_succeed: bool) -> str | None:
 def check_machine(use_gpu: bool = False) -> list[str]:
     """A line for each thing that doesn't start, and a last one that says what was tried."""
     programs = f"{KALDI_AND_SCTK} {SYSTEM}".split()
-    python = PYTHON_CHECKS | ({"a GPU": GPU_CHECK} if use_gpu else {})
+    python = PYTHON_CHECKS | (GPU_CHECKS if use_gpu else {})
     checks = [(name, [name, "--help"], False) for name in programs]
     checks += [(name, [sys.executable, "-c", code], True) for name, code in python.items()]
     with ThreadPoolExecutor(min(4, core_count())) as pool:

@@ -8,6 +8,7 @@ import fcntl
 import hashlib
 import importlib.util
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -41,9 +42,19 @@ def requirements(part: str) -> list[str]:
     return parts[part]
 
 
-def pip_command(python: str, part: str) -> list[str]:
+def constraints(torch_build: str) -> str:
+    """The lock. Another build of PyTorch chooses its own CUDA libraries."""
+    if torch_build == "locked":
+        return LOCK.read_text()
+    if not re.fullmatch(r"\d[\w.]*(\+[\w.]+)?", torch_build):
+        raise UserError(f"TORCH_BUILD must be `locked` or a version such as 2.14.0+cu126, not {torch_build!r}")
+    others = re.sub(r"(?m)^(torch=|triton=|setuptools=|nvidia-|cuda-).*\n", "", LOCK.read_text())
+    return f"{others}torch=={torch_build}\n"
+
+
+def pip_command(python: str, part: str, lock: Path) -> list[str]:
     """Wheels only, so that a machine that has none gets pip's refusal and no compiler."""
-    flags = ["--only-binary", ":all:", "--no-binary", FROM_SOURCE, "--constraint", str(LOCK)]
+    flags = ["--only-binary", ":all:", "--no-binary", FROM_SOURCE, "--constraint", str(lock)]
     return [python, "-m", "pip", "install", *flags, *requirements(part)]
 
 
@@ -106,10 +117,11 @@ def install(tools: Path, asked: set[str]) -> None:
     python = borrowed or str(tools / "python/bin/python")
 
     def locked(part: str) -> str:
-        return "\n".join([*requirements(part), LOCK.read_text()])
+        return "\n".join([*requirements(part), versions])
 
     def pip_install(part: str) -> None:
-        run_logged(pip_command(python, part), tools / f"{part}.log", lock.fileno())
+        (tools / "constraints.txt").write_text(versions)
+        run_logged(pip_command(python, part, tools / "constraints.txt"), tools / f"{part}.log", lock.fileno())
 
     def install_packages() -> None:
         if importlib.util.find_spec("ensurepip") is None:
@@ -119,6 +131,7 @@ def install(tools: Path, asked: set[str]) -> None:
             (tools / f"{extra}.installed").write_text("")
         venv.create(tools / "python", clear=True, symlinks=True, with_pip=True)
         pip_install("packages")
+        kept_build.write_text(torch_build)
 
     def install_extra(extra: str) -> None:
         """If this is killed, the next run finds no receipt and builds the environment again."""
@@ -140,6 +153,10 @@ def install(tools: Path, asked: set[str]) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         extras = [extra for extra in EXTRAS if extra in asked or (tools / f"{extra}.installed").exists()]
         specs = program_specs("test-packages" in extras, any(tools.glob("programs/conda-meta/kaldi-*-cuda*.json")))
+        # A build stays until another is asked for, as Kaldi's does.
+        kept_build = tools / "torch_build"
+        torch_build = os.environ.get("TORCH_BUILD") or (kept_build.read_text() if kept_build.exists() else "locked")
+        versions = constraints(torch_build)
         if borrowed:
             borrow_python(tools, borrowed, asked)
         else:

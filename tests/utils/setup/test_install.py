@@ -6,13 +6,15 @@ import pytest
 
 from utils.errors import UserError
 from utils.files import ROOT
+from utils.setup import install
 from utils.setup.install import EXTRAS, LOCK, ensure, pip_command, program_specs, requirements
 
 
 @pytest.fixture(autouse=True)
 def no_settings(monkeypatch):
     monkeypatch.delenv("KALDI_ROOT", raising=False)
-    monkeypatch.delenv("KALDI_BUILD", raising=False)
+    for name in ("KALDI_BUILD", "TORCH_BUILD", "POLYSPOT_PYTHON"):
+        monkeypatch.delenv(name, raising=False)
 
 
 def kaldi_specs():
@@ -68,4 +70,25 @@ def test_another_python_gets_one_line_and_nothing_is_installed(tmp_path, command
 def test_every_requirement_is_locked_and_comes_as_a_wheel():
     locked = {line.partition("==")[0] for line in LOCK.read_text().splitlines()}
     assert {re.split("[<>=]", name)[0] for part in ("packages", *EXTRAS) for name in requirements(part)} <= locked
-    assert "--only-binary :all:" in " ".join(pip_command("python", "packages"))
+    assert "--only-binary :all:" in " ".join(pip_command("python", "packages", LOCK))
+
+
+def test_another_pytorch_frees_its_cuda_libraries_and_stays_until_the_locked_one_is_asked_for(tmp_path, monkeypatch):
+    given = []
+
+    def run_logged(command, log, lock):
+        if "--constraint" in command:
+            given.append((tmp_path / command[command.index("--constraint") + 1]).read_text())
+
+    monkeypatch.setattr(install, "run_logged", run_logged)
+    monkeypatch.setattr(install.venv, "create", lambda *folder, **options: None)
+    for build in ("2.14.0+cu126", "", "locked", ""):
+        monkeypatch.setenv("TORCH_BUILD", build)
+        install.install(tmp_path, set())
+    other, locked = given
+    assert [line for line in other.split() if "torch" in line] == ["torch==2.14.0+cu126"]
+    assert "numpy==" in other and "nvidia" not in other and "triton" not in other
+    assert locked == install.LOCK.read_text()
+    monkeypatch.setenv("TORCH_BUILD", "cu126")
+    with pytest.raises(UserError, match="a version such as"):
+        install.install(tmp_path, set())
