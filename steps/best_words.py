@@ -28,7 +28,7 @@ def mbr_decode(
     numbers, speech = range(1, decode.nj + 1), read_table(data / "utt2speech_frames")
     tokens = read_numbered_ctm([scratch / f"ctm.{job}" for job in numbers], decode.tokens())
     rows = (row for job in numbers for row in read_table(scratch / f"{LIKELIHOODS}.{job}").items())
-    return {key: said for key, said in tokens.items() if int(speech[key])}, {key: float(value) for key, value in rows}
+    return {key: words for key, words in tokens.items() if int(speech[key])}, {key: float(value) for key, value in rows}
 
 
 @step(version=2)

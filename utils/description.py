@@ -4,12 +4,29 @@ import dataclasses
 import types
 import typing
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 
 KIND = "kind"
+
+
+class StoredAsJson:
+    """A dataclass of plain values that is a file in a folder: `class Sizes(StoredAsJson, file="sizes.json")`."""
+
+    _file: ClassVar[str]
+    _version: ClassVar[int]
+
+    def __init_subclass__(cls, file: str, version: int = 1) -> None:
+        cls._file, cls._version = file, version
+
+    def save(self, folder: Path) -> None:
+        write_versioned(folder / self._file, self._version, vars(self))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(**read_versioned(folder / cls._file, cls._version))
 
 
 def as_json(value: Any) -> Any:

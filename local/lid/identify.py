@@ -12,11 +12,11 @@ from utils.step import Output, step
 from utils.tsv import write_rows
 lazy from local.lid.scores.calibration import Calibration
 
-Method = Literal["calibrated", "mbr", "oracle"]
+LidMethod = Literal["calibrated", "mbr", "oracle"]
 
 
 def language_scores(
-    method: Method, decodes: LanguageDecodes, truth: dict[str, str], model: Path | None
+    method: LidMethod, decodes: LanguageDecodes, truth: dict[str, str], model: Path | None
 ) -> list[list[float]]:
     utterances = sorted(decodes.speech_seconds)
     if method == "mbr":
@@ -51,7 +51,7 @@ def identify(
     out: Output,
     *,
     langs: str,
-    method: Method = "calibrated",
+    method: LidMethod = "calibrated",
     model: Path | None = None,
     set_name: str = "test",
     system: str | None = None,

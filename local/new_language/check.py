@@ -16,7 +16,7 @@ lazy from local.search.nist.keywords import read_keywords
 LEAST_MINUTES, LEAST_SENTENCES, LEAST_DEV_WORDS = 2, 20, 15
 USEFUL_MINUTES = 60
 
-Corpus = Annotated[Path, Reads(*AUDIO_TABLES, "text", "utt2dur")]
+ImportedData = Annotated[Path, Reads(*AUDIO_TABLES, "text", "utt2dur")]
 
 
 def sentences_of(data: Path) -> list[list[str]]:
@@ -31,23 +31,23 @@ def _clips(data: Path) -> set[tuple[str, ...]]:
     return {(audio[name], sides.get(name, "")[-1:], *times) for name, *times in spans}
 
 
-def _require_a_said_keyword(keywords: Path, test: Path, lang: str) -> None:
+def _require_a_keyword_in_reference(keywords: Path, test: Path, lang: str) -> None:
     language = load_language(lang)
-    said = "\n".join(f" {text} " for text in read_table(test / "text").values())
-    words = set(said.split())
+    reference = "\n".join(f" {text} " for text in read_table(test / "text").values())
+    words = set(reference.split())
     phrases = (language.normalise(keyword.text) for keyword in read_keywords(keywords).keywords)
-    if not any(phrase and words.issuperset(phrase) and f" {' '.join(phrase)} " in said for phrase in phrases):
+    if not any(phrase and words.issuperset(phrase) and f" {' '.join(phrase)} " in reference for phrase in phrases):
         raise UserError(f"no keyword of {keywords} is said in the test set, so the search could not be scored")
 
 
 @step()
 def check_data(
-    train: Corpus,
-    test: Corpus,
+    train: ImportedData,
+    test: ImportedData,
     out: Output,
     *,
     lang: LanguageCode,
-    dev: Corpus | None = None,
+    dev: ImportedData | None = None,
     keywords: Path | None = None,
 ) -> str:
     """Stop if there is too little data, and say how much is needed.
@@ -73,7 +73,7 @@ def check_data(
             "Without --dev, a dev set is held out from the training data"
         )
     if keywords:
-        _require_a_said_keyword(keywords, test, lang)
+        _require_a_keyword_in_reference(keywords, test, lang)
 
     notes = []
     clips = {name: _clips(data) for name, data in {"train": train, "dev": dev, "test": test}.items() if data}

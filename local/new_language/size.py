@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
-from local.new_language.check import USEFUL_MINUTES, Corpus, sentences_of
+from local.new_language.check import USEFUL_MINUTES, ImportedData, sentences_of
 from steps.chain.model.cnn_tdnnf import load_network
 from steps.chain.train import ReadsNetwork
 from utils.data.perturbation import TELEPHONE_RATE
@@ -50,17 +50,17 @@ def choose_band(rates: Sequence[int]) -> list[Choice]:
     return [Choice("band", "wide", reason), *[Choice("telephone_share", 0.33, "the rates are mixed")] * bool(narrow)]
 
 
-def choose_subwords(lang: str, known: Collection[str], said: Sequence[str]) -> Choice:
+def choose_subwords(lang: str, known: Collection[str], dev_words: Sequence[str]) -> Choice:
     """Subwords are only tried: dev decides between their recogniser and that of whole words."""
-    oov = sum(word not in known for word in said) / max(1, len(said))
+    oov = sum(word not in known for word in dev_words) / max(1, len(dev_words))
     return Choice("subword_langs", lang if oov >= SUBWORDS_FROM_OOV else "", f"train lacks {oov:.0%} of dev's words")
 
 
-def choose_keyword_letters(said: Collection[str]) -> Choice:
+def choose_keyword_letters(dev_words: Collection[str]) -> Choice:
     """Where a letter is a syllable, few words have five."""
     lengths = range(MOST_KEYWORD_LETTERS, 1, -1)
-    letters = next((n for n in lengths if len(long_words(said, n)) >= LONG_WORD_SHARE * len(said)), 1)
-    return Choice("keyword_letters", letters, f"{len(long_words(said, letters)):,} of dev's words are that long")
+    letters = next((n for n in lengths if len(long_words(dev_words, n)) >= LONG_WORD_SHARE * len(dev_words)), 1)
+    return Choice("keyword_letters", letters, f"{len(long_words(dev_words, letters)):,} of dev's words are that long")
 
 
 def _sampled_rates(data: Path) -> list[int]:
@@ -70,8 +70,8 @@ def _sampled_rates(data: Path) -> list[int]:
 
 @step()
 def size(
-    train: Corpus,
-    dev: Corpus,
+    train: ImportedData,
+    dev: ImportedData,
     out: Output,
     *,
     lang: LanguageCode,
@@ -87,7 +87,7 @@ def size(
     """
     hours = sum(read_durations(train).values()) / 3600
     known = {word for sentence in sentences_of(train) for word in sentence}
-    said = [word for sentence in sentences_of(dev) for word in sentence]
+    dev_words = [word for sentence in sentences_of(dev) for word in sentence]
     fitting = choose_network(hours, use_gpu)
     described = load_network(network or str(fitting.value))
     schedule = described.torch if engine == "torch" else described.nnet3
@@ -96,8 +96,8 @@ def size(
     choices = [rate] if transfer else [fitting, *choose_band(_sampled_rates(train))]
     choices += [
         choose_epochs(hours, schedule.epochs),
-        choose_subwords(lang, known, said),
-        choose_keyword_letters(set(said)),
+        choose_subwords(lang, known, dev_words),
+        choose_keyword_letters(set(dev_words)),
     ]
     write_table(out / "settings", {choice.setting: choice.value for choice in choices})
     lines = [f"--{name.replace('_', '-')} {value or repr('')}: {reason}" for name, value, reason in choices]

@@ -8,7 +8,7 @@ from utils.results import read_results
 from utils.step import Output, step
 from utils.workdir.record import REPORT_STAGE, STAGES
 lazy from local.report.page.document import document
-lazy from local.report.page.result_table import Figures
+lazy from local.report.page.result_table import ResultTable
 
 MOST_CLIPS = 240
 
@@ -31,7 +31,7 @@ def html_report(
     for stage, reason in sorted(stale_stages(STAGES, Path()).items()):
         if stage < REPORT_STAGE:
             raise UserError(f"stage {stage} is out of date, because {reason}: run with --stage {stage}")
-    page = document(Figures(read_results(results)), markdown.read_text(encoding="utf-8"), title, clips)
+    page = document(ResultTable(read_results(results)), markdown.read_text(encoding="utf-8"), title, clips)
     write_lines(out / "report.html", [page])
 
 

@@ -11,12 +11,19 @@ from steps.encoder.model.folder import network_inputs
 from utils.datadir import FeatureData, read_table
 from utils.errors import UserError
 from utils.files import read_versioned, require_space, write_versioned
-from utils.jobs import Jobs, q
+from utils.jobs import Jobs
+from utils.python_job import JOB, python_job
 from utils.stamps import fingerprint_file
 from utils.step import LOCAL, UNSTAMPED, Cmd, JobCount, Output, scratch, step
+lazy from steps.chain.model.inputs import read_inputs
+lazy from steps.chain.model.outputs import run_network
 
 MANIFEST, OUTPUTS_FORMAT = "outputs.json", 1
 UseGpu = Annotated[bool, UNSTAMPED]
+
+
+def forward_job(model: Path, feats_scp: Path, vectors: Path | None, out: Path, posteriors: bool, use_gpu: bool) -> None:
+    run_network(model, read_inputs(model, read_table(feats_scp), vectors), out, posteriors=posteriors, use_gpu=use_gpu)
 
 
 def store_outputs(
@@ -37,8 +44,7 @@ def store_outputs(
     require_space(jobs.out, row_bytes * sum(utterances.frames.values()) / SUBSAMPLING, "the network's outputs")
     # One GPU keeps many decoders busy.
     split = Split.write(utterances, scratch() / "forward", 1 if use_gpu else nj, by_speaker=False)
-    options = f"--speaker-vectors {q(vectors or '')} --posteriors {posteriors} --use-gpu {use_gpu}"
-    script = f"python -m steps.chain.model.outputs {options} {q(model)} {split / 'feats.scp'} {q(out)}/$JOB"
+    script = python_job(forward_job, model, split.folder / JOB / "feats.scp", vectors, out / JOB, posteriors, use_gpu)
     jobs.run("forward", script, split.nj, gpus=int(use_gpu), mem="4G")
     write_job_count(out, split.nj)
     shutil.copyfile(data / "feats.scp", out / "feats.scp")

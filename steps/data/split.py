@@ -14,6 +14,10 @@ from utils.jobs import job_count, q
 from utils.words import UNKNOWN
 
 
+def read_frame_counts(data: Path) -> dict[str, int]:
+    return {utterance: int(count) for utterance, count in read_table(data / "utt2num_frames").items()}
+
+
 @dataclass
 class Utterances:
     """What jobs need to know of each utterance. The tables may hold more than the utterances in `frames`."""
@@ -28,7 +32,7 @@ class Utterances:
         """With a lang directory, the transcripts come too, as its word numbers."""
         if not (data / "feats.scp").exists():
             raise UserError(f"{data} has no features: make them with steps/features.py")
-        frames = {utterance: int(count) for utterance, count in read_table(data / "utt2num_frames").items()}
+        frames = read_frame_counts(data)
         text = {}
         if lang:
             words = read_word_numbers(lang / "words.txt")

@@ -13,8 +13,8 @@ from tempfile import TemporaryFile
 import numpy as np
 
 from steps.decoding import viterbi
-from steps.decoding.beams import Beams, store_chain_lattices
-from steps.decoding.lattices import Decode
+from steps.decoding.beams import Beams
+from steps.decoding.lattices import CHAIN_ACOUSTIC_FACTOR, Decode
 from steps.decoding.viterbi import FINAL, FULL, INPUT, NO_FRAME, OUTPUT, WEIGHT
 from utils.arrays import Floats, Ints
 from utils.environment import program_environment
@@ -60,7 +60,7 @@ class Graph:
         return self.arcs.view(np.float32)
 
 
-class Decoder:
+class BeamSearch:
     """Each thread needs its own, since it keeps its tables from one search to the next."""
 
     def __init__(self, beams: Beams) -> None:
@@ -131,20 +131,26 @@ def _serialise(graph: Graph, links: Ints, start: int, final_costs: Floats, outpu
     return _LATTICE_HEADER + struct.pack("<qqq", start - 1, state_count, len(arcs)) + body.tobytes()
 
 
+def _store_script(decode: Decode, beams: Beams) -> str:
+    """A filter that determinises state-level lattices, and stores them."""
+    return f"""lattice-determinize-phone-pruned --beam={beams.lattice_beam} {q(decode.model)}/final.mdl ark:- ark:- |
+      lattice-scale --acoustic-scale={CHAIN_ACOUSTIC_FACTOR} ark:- ark:- | {decode.write()}"""
+
+
 def write_lattices(
     outputs: Iterable[tuple[str, Floats]], graphs: Mapping[Decode, Graph], beams: Beams, job: int = 1
 ) -> list[str]:
     """Search each utterance's outputs in every graph, and write lat.JOB.gz. Returns those that lack a lattice."""
-    decoder, failed = Decoder(beams), []
+    search, failed = BeamSearch(beams), []
     with TemporaryFile("w+", errors="replace") as log:
         with suppress(BrokenPipeError), ExitStack() as running:
-            scripts = (f"JOB={job}; {store_chain_lattices(decode, beams)}" for decode in graphs)
+            scripts = (f"JOB={job}; {_store_script(decode, beams)}" for decode in graphs)
             start = partial(subprocess.Popen, stdin=subprocess.PIPE, stderr=log, env=program_environment())
             stores = [running.enter_context(start(["bash", "-o", "pipefail", "-c", script])) for script in scripts]
             for key, matrix in outputs:
                 for graph, store in zip(graphs.values(), stores, strict=True):
                     assert store.stdin
-                    if not store.stdin.write(decoder.lattice(graph, key, matrix)):
+                    if not store.stdin.write(search.lattice(graph, key, matrix)):
                         failed.append(key)
         if any(store.returncode for store in stores):
             log.seek(0)
@@ -156,4 +162,4 @@ def load_kernels() -> None:
     """Compile the loops if need be, and load them, which threads must not do at the same time."""
     loop = Graph(0, np.array([[0, 0, 1, 0, 0]], np.uint32), np.array([[1, 0, 0, 0]], np.uint32), np.zeros(2, np.uint32))
     viterbi.sort_arcs(loop.states, loop.arcs, loop.weights)
-    Decoder(Beams(1, 1, 100)).lattice(loop, "loop", np.zeros((1, 1), np.float32))
+    BeamSearch(Beams(1, 1, 100)).lattice(loop, "loop", np.zeros((1, 1), np.float32))

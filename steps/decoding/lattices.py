@@ -5,17 +5,18 @@ As in Kaldi, a chain model's acoustic costs are stored times ten, so LM weights 
 
 import functools
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from steps.data.split import read_job_count, write_job_count
 from steps.lang.formats.symbols import read_numbered_symbols
+from utils.description import StoredAsJson
 from utils.errors import UserError
 from utils.files import ROOT, read_versioned, write_versioned
 from utils.jobs import q
 from utils.stamps import size_and_time
 
-DECODE_FORMAT = WEIGHTS_FORMAT = 1
+DECODE_FORMAT = 1
 CHAIN_ACOUSTIC_FACTOR = 10
 PRUNING_BEAM = 5
 KEPT_VOCABULARIES = 8
@@ -28,20 +29,17 @@ def _tokens_in(words: Path, _state: str) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Weights:
+class Weights(StoredAsJson, file="weights.json"):
     lm_weight: float = 10.0
     word_penalty: float = 0.0
 
-    def save(self, folder: Path) -> None:
-        write_versioned(folder / "weights.json", WEIGHTS_FORMAT, asdict(self))
-
     @classmethod
     def load(cls, folder: Path) -> Weights:
-        content = read_versioned(folder / "weights.json", WEIGHTS_FORMAT)
+        weights = super().load(folder)
         # They go into a command line, and the file may come with someone else's model.
-        if not all(isinstance(value, int | float) for value in content.values()):
+        if not all(isinstance(value, int | float) for value in vars(weights).values()):
             raise UserError(f"{folder}/weights.json holds something other than numbers")
-        return cls(**content)
+        return weights
 
     def apply(self) -> str:
         """A filter after which a path's cost is its negative log probability."""

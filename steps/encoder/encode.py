@@ -4,12 +4,24 @@ from typing import Annotated
 
 from steps.acoustics.settings import FRAME_SECONDS, FeatureSettings
 from steps.data.split import write_originals
-from steps.encoder.model.folder import ENCODED, EncoderInfo, note_encoder
-from utils.datadir import FeatureData, merge_tables, read_durations
+from steps.encoder.model.folder import ENCODED, ENCODER_RATE, EncoderInfo, note_encoder
+from utils.data.perturbation import copies_of
+from utils.datadir import FeatureData, merge_tables, read_durations, read_table
 from utils.errors import UserError
 from utils.files import require_space
-from utils.jobs import Jobs, q
+from utils.jobs import Jobs
+from utils.python_job import JOB, python_job
 from utils.step import LOCAL, UNSTAMPED, Cmd, JobCount, Output, final_path, scratch, step
+lazy from steps.acoustics.extract import audio_of_copies, audio_of_originals
+lazy from steps.encoder.model.features import Encoder
+
+
+def encode_job(folder: Path, data: Path, originals: Path, archive: Path, each_copy: bool, use_gpu: bool) -> None:
+    """Write the listed utterances and their copies to an archive, and their table beside the list."""
+    listed = list(read_table(originals))
+    audio = (audio_of_copies if each_copy else audio_of_originals)(data, ENCODER_RATE, listed)
+    copies = None if each_copy else copies_of(data, listed)
+    Encoder(folder, use_gpu).write(audio, data, archive, Path(f"{originals}.scp"), copies)
 
 
 @step()
@@ -36,9 +48,8 @@ def encode(
     width = info.dim + FeatureSettings.load(data).bins * info.filter_banks
     require_space(out, 1.05 * width * sum(read_durations(data).values()) / FRAME_SECONDS, "the encoder's features")
     nj = write_originals(data, scratch(), nj)
-    arguments = f"--each-copy {each_copy} --use-gpu {use_gpu} {q(encoder)} {q(data)} {q(scratch())}/$JOB"
-    arguments += f" {q(out)}/feats.$JOB.ark"
-    Jobs(cmd, out).run("encode", f"python -m steps.encoder.encode_job {arguments}", nj, gpus=int(use_gpu), mem="8G")
+    script = python_job(encode_job, encoder, data, scratch() / JOB, out / f"feats.{JOB}.ark", each_copy, use_gpu)
+    Jobs(cmd, out).run("encode", script, nj, gpus=int(use_gpu), mem="8G")
     merge_tables((scratch() / f"{job}.scp" for job in range(1, nj + 1)), out / "feats.scp")
     note_encoder(out, info, data)
 

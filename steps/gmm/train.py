@@ -14,7 +14,7 @@ from utils.datadir import TranscribedData
 from utils.jobs import Jobs, q
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 
-Kind = Literal["deltas", "lda_mllt", "sat"]
+FeatureKind = Literal["deltas", "lda_mllt", "sat"]
 
 SAMPLE_HOURS = {"deltas": 0.8, "lda_mllt": 1.2, "sat": 1.8}
 ITERATIONS = 12
@@ -96,7 +96,7 @@ def train(
     source: Path,
     out: Output,
     *,
-    kind: Kind,
+    kind: FeatureKind,
     leaves: int | None = None,
     gaussians: int | None = None,
     nj: JobCount = None,

@@ -11,8 +11,8 @@ from steps.lang.formats.symbols import (
     NOISE_PHONE,
     NON_SPEECH_PHONES,
     SILENCE_PHONE,
-    Entry,
-    Inventory,
+    InventoryFolder,
+    LexiconEntry,
     read_phones,
     read_token_entries,
     write_symbols,
@@ -26,10 +26,10 @@ from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, Output, say, scratch, step
 from utils.words import NOISE, NON_WORDS, SILENCE, UNKNOWN, tokens_by_name, untag
 
-NON_WORD_ENTRIES: list[Entry] = [(SILENCE, (SILENCE_PHONE,)), (UNKNOWN, (NOISE_PHONE,)), (NOISE, (NOISE_PHONE,))]
+NON_WORD_ENTRIES: list[LexiconEntry] = [(SILENCE, (SILENCE_PHONE,)), (UNKNOWN, (NOISE_PHONE,)), (NOISE, (NOISE_PHONE,))]
 
 
-def _entries(inventory: Path, phone_set: Path, lm: Path | None, out: Path) -> list[Entry]:
+def _entries(inventory: Path, phone_set: Path, lm: Path | None, out: Path) -> list[LexiconEntry]:
     entries = [entry for entry in read_token_entries(inventory) if entry[0] not in NON_WORDS]
     known = read_phones(phone_set).keys()
     if stranger := next((entry for entry in entries if not known >= set(entry[1])), None):
@@ -40,9 +40,9 @@ def _entries(inventory: Path, phone_set: Path, lm: Path | None, out: Path) -> li
         named = tokens_by_name({token for token, _ in entries})
         wanted = {named[word] for word in vocabulary & named.keys()}
         entries = [entry for entry in entries if entry[0] in wanted]
-        if unspoken := sorted(vocabulary - named.keys()):
-            write_lines(out / "unpronounced.txt", unspoken)
-            say(f"{len(unspoken)} words of the LM have no pronunciation and are left out: {out}/unpronounced.txt")
+        if unpronounced := sorted(vocabulary - named.keys()):
+            write_lines(out / "unpronounced.txt", unpronounced)
+            say(f"{len(unpronounced)} words of the LM have no pronunciation and are left out: {out}/unpronounced.txt")
     if not entries:
         raise UserError(f"{inventory} gives no word a pronunciation")
     return NON_WORD_ENTRIES + sorted(entries)
@@ -79,7 +79,7 @@ def _write_fst(path: Path, lines: Iterable[str], sorted_by: str) -> None:
 @step()
 def lang(
     phone_set: Annotated[Path, Reads("phones.txt", "topo")],
-    inventory: Inventory,
+    inventory: InventoryFolder,
     out: Output,
     *,
     lm: Path | None = None,
@@ -105,7 +105,7 @@ def lang(
     aligned = [("<eps>", (SILENCE_PHONE,)), *entries]
     write_lines(
         out / "phones/align_lexicon.int",
-        (f"{tokens[token]} {tokens[token]} {' '.join(str(phones[p]) for p in said)}" for token, said in aligned),
+        (f"{tokens[token]} {tokens[token]} {' '.join(str(phones[p]) for p in pron)}" for token, pron in aligned),
     )
 
     _write_fst(out / "L.fst", lexicon_arcs(entries, phones, tokens, continuation_cost, for_graph=False), "olabel")

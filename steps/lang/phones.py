@@ -1,12 +1,12 @@
 #!/usr/bin/env python3
-from steps.lang.formats.symbols import NON_SPEECH_PHONES, Inventory, read_entries, write_symbols
+from steps.lang.formats.symbols import NON_SPEECH_PHONES, InventoryFolder, read_entries, write_symbols
 from steps.lang.formats.topology import gmm_topology
 from utils.files import write_lines
 from utils.step import Output, step
 
 
 @step()
-def phones(inventories: list[Inventory], out: Output) -> str:
+def phones(inventories: list[InventoryFolder], out: Output) -> str:
     """Freeze one phones.txt and topology, so that every language and every kind of unit shares one acoustic model.
 
     inventories: folders with a lexicon.txt

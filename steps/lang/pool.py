@@ -1,13 +1,13 @@
 #!/usr/bin/env python3
-from steps.lang.formats.symbols import Inventory, read_token_entries
+from steps.lang.formats.symbols import InventoryFolder, read_token_entries
 from utils.files import write_lines
 from utils.step import Output, step
 from utils.words import pair_with_languages, tag
 
 
 @step()
-def pool(inventories: list[Inventory], out: Output, *, langs: str) -> None:
-    """Pool languages' lexicons into one, in which each word carries its language: `cs:slovo`.
+def pool(inventories: list[InventoryFolder], out: Output, *, langs: str) -> None:
+    """Pool languages' lexicons into one, in which each word is tagged with its language: `cs:slovo`.
 
     langs: the language of each inventory, separated by spaces
     """

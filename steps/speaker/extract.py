@@ -2,12 +2,14 @@
 from pathlib import Path
 
 from steps.acoustics.settings import require_same_features
+from steps.data.split import read_frame_counts
 from steps.speaker.vectors import ivector, xvector
 from steps.speaker.vectors.folder import Extractor
 from utils.datadir import FeatureData, merge_tables, read_table, split_evenly, write_table
 from utils.errors import UserError
 from utils.files import require_space, write_lines
-from utils.jobs import Jobs, job_count, q
+from utils.jobs import Jobs, job_count
+from utils.python_job import JOB, python_job
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
 
 
@@ -35,7 +37,7 @@ def extract_vectors(
         raise UserError(f"--carry-over must be 1 or more, not {carry_over}")
     if "," in str(out):
         raise UserError(f"Kaldi can't write archives to a path with a comma: {out}")
-    frames = {utterance: int(count) for utterance, count in read_table(data / "utt2num_frames").items()}
+    frames = read_frame_counts(data)
     require_space(out, sum(count // model.period + 9 for count in frames.values()) * model.dim, "the speaker vectors")
 
     is_ivector = model.kind == "ivector"
@@ -44,14 +46,14 @@ def extract_vectors(
     sizes = {name: sum(frames[utterance] for utterance in group) for name, group in groups.items()}
     for job, names in enumerate(split_evenly(sizes, nj), 1):
         write_table(scratch() / str(job), {name: " ".join(groups[name]) for name in names})
-    part = f"{q(scratch())}/$JOB"
-    target = f"ark,scp:{q(out)}/ivector_online.$JOB.ark,{part}.scp"
+    part = scratch() / JOB
+    target = f"ark,scp:{out}/ivector_online.{JOB}.ark,{part}.scp"
     if is_ivector:
         script = ivector.extraction_script(extractor, data, part, model.period, target)
     else:
         script = f"""
             {xvector.raw_vectors_script(extractor, model.is_pretrained, data, part, use_gpu)}
-            python -m steps.speaker.vectors.xvector {q(extractor)} {q(data)} {part} {target}
+            {python_job(xvector.write_online, extractor, data, part, target)}
         """
     Jobs(cmd, out).run("extract", script, nj, gpus=int(use_gpu and not is_ivector))
 

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from steps.acoustics.settings import FeatureSettings
+from steps.data.split import read_frame_counts
 from steps.speaker.vectors import ivector, xvector
 from steps.speaker.vectors import pretrained as kaldi_xvector
 from steps.speaker.vectors.folder import Extractor
 from utils.data.perturbation import originals_of
-from utils.datadir import FeatureData, read_table
+from utils.datadir import FeatureData
 from utils.errors import UserError
 from utils.jobs import Jobs, job_count
 from utils.step import LOCAL, Cmd, JobCount, Output, step
@@ -44,7 +45,7 @@ def train_extractor(
     if epochs is not None and not 0 < epochs < math.inf:
         raise UserError(f"--epochs must be above 0, not {epochs}")
     settings, jobs = FeatureSettings.load(data), Jobs(cmd, out)
-    frames = {utterance: int(count) for utterance, count in read_table(data / "utt2num_frames").items()}
+    frames = read_frame_counts(data)
     if pretrained:
         kaldi_xvector.import_extractor(pretrained, out)
         parameters = kaldi_xvector.PARAMETERS

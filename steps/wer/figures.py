@@ -1,32 +1,24 @@
 """Scoring folders: errors.tsv, the `wer` line, and figures.json, which is what results.tsv gets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from steps.wer.error_counts import Aligned, bootstrap_interval, error_rate, write_alignments
 from steps.wer.sclite import MAX_TOKENS, edit_operations
-from utils.files import read_versioned, write_lines, write_versioned
+from utils.description import StoredAsJson
+from utils.files import write_lines
 from utils.results import record
 from utils.words import NON_WORDS
 lazy from utils.text.alphabet import language_of_text
 
-FIGURES_FORMAT = 1
-
 
 @dataclass(frozen=True)
-class Figures:
+class Figures(StoredAsJson, file="figures.json"):
     system: str
     lang: str
     set_name: str
     metrics: dict[str, float]
-
-    def save(self, folder: Path) -> None:
-        write_versioned(folder / "figures.json", FIGURES_FORMAT, asdict(self))
-
-    @classmethod
-    def load(cls, folder: Path) -> Figures:
-        return cls(**read_versioned(folder / "figures.json", FIGURES_FORMAT))
 
     def record(self) -> None:
         for metric, value in self.metrics.items():

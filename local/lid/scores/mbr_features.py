@@ -1,4 +1,4 @@
-"""What the decodes say about an utterance's language."""
+"""Language ID's features: the mean MBR word confidence, which is the published method, and those added to it."""
 
 import math
 from collections.abc import Sequence
@@ -23,13 +23,13 @@ def speech_seconds(data: Path) -> dict[str, float]:
     return {key: int(frames) * FRAME_SECONDS for key, frames in read_table(data / "utt2speech_frames").items()}
 
 
-def spoken(tokens: Sequence[TimedWord]) -> list[TimedWord]:
+def real_words(tokens: Sequence[TimedWord]) -> list[TimedWord]:
     return [token for token in tokens if token.word not in NON_WORDS]
 
 
 def mean_confidence(tokens: Sequence[TimedWord]) -> float:
     """BUT's whole measure: the mean MBR confidence of the words."""
-    words = spoken(tokens)
+    words = real_words(tokens)
     return sum(word.confidence for word in words) / len(words) if words else 0.0
 
 
@@ -56,7 +56,7 @@ class LanguageDecodes:
 
     def features(self, utterance: str, lang: str) -> list[float]:
         """In the order of FEATURES. A small vocabulary can be confident by dropping foreign speech as silence."""
-        words, speech = spoken(self.hypothesis(utterance, lang)), max(self.speech_seconds[utterance], 0.3)
+        words, speech = real_words(self.hypothesis(utterance, lang)), max(self.speech_seconds[utterance], 0.3)
         seconds = sum(word.end - word.start for word in words)
         return [
             math.log(self.shares[utterance][lang] + LEAST_SHARE),

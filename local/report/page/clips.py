@@ -1,4 +1,4 @@
-"""Short excerpts of a data directory's audio, as MP3 inside the page."""
+"""Short snippets of a data directory's audio, as MP3 inside the page."""
 
 import base64
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ BIT_RATE = 24000
 PEAK = 0.8
 
 
-class Excerpt(NamedTuple):
+class Snippet(NamedTuple):
     """Times count from the start of the recording."""
 
     recording: str
@@ -28,34 +28,34 @@ class Excerpt(NamedTuple):
     end: float
 
 
-class Recordings:
+class SetAudio:
     def __init__(self, data: Path) -> None:
         self.sources = read_optional_table(data / "wav.scp")
         self.durations = read_optional_table(data / "utt2dur")
         self.placements = Placements(data)
 
-    def of_utterance(self, utterance: str) -> Excerpt:
+    def of_utterance(self, utterance: str) -> Snippet:
         recording, *_ = self.placements.segments.get(utterance, utterance).split()
         start = self.placements[utterance].offset
-        return Excerpt(recording, start, start + float(self.durations.get(utterance, 0)))
+        return Snippet(recording, start, start + float(self.durations.get(utterance, 0)))
 
     def by_side(self) -> dict[tuple[str, int], str]:
         """Hits name a file and a channel, where wav.scp names a recording."""
         places = {utterance: self.placements[utterance] for utterance in self.durations}
         return {(p.file, int(p.channel)): self.of_utterance(u).recording for u, p in places.items()}
 
-    def players(self, excerpts: Sequence[Excerpt]) -> list[Html]:
-        """A button for each excerpt's first seconds. Only those are decoded, however long the recording is."""
-        known = {str(n): e for n, e in enumerate(excerpts) if e.recording in self.sources}
+    def players(self, snippets: Sequence[Snippet]) -> list[Html]:
+        """A button for each snippet's first seconds. Only those are decoded, however long the recording is."""
+        known = {str(n): e for n, e in enumerate(snippets) if e.recording in self.sources}
         segments = {n: f"{r} {start} {min(end, start + LONGEST_SECONDS)}" for n, (r, start, end) in known.items()}
         with temporary_folder() as folder:
             write_table(Path(folder, "wav.scp"), {e.recording: self.sources[e.recording] for e in known.values()})
             write_table(Path(folder, "reco2file_and_channel"), self.placements.channels)
             write_table(Path(folder, "segments"), segments)
             in_order = sorted(known, key=known.__getitem__)
-            heard = {n: _player(audio) for n, audio in utterance_audio(Path(folder), RATE, in_order) if len(audio)}
+            players = {n: _player(audio) for n, audio in utterance_audio(Path(folder), RATE, in_order) if len(audio)}
         silent = tag("button.play", type="button", disabled="", title="The audio is empty, or could not be read")
-        return [heard.get(str(n), silent) for n in range(len(excerpts))]
+        return [players.get(str(n), silent) for n in range(len(snippets))]
 
 
 def _player(samples: Samples) -> Html:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from local.report.page.charts import COLOURS, Axis, Line, Point, chart, normal_deviate
 from local.report.page.markup import Content, Html, note, spread, table, tag
-from local.report.page.result_table import Figures
+from local.report.page.result_table import ResultTable
 from local.search.hits import THRESHOLD
 from utils.tsv import read_records
 
@@ -45,7 +45,7 @@ def training_curves() -> Content:
     return shown and [note("The objectives are log-probabilities per frame of training data: higher is better."), shown]
 
 
-def confusion_tables(figures: Figures) -> Content:
+def confusion_tables(figures: ResultTable) -> Content:
     def row(cells: dict[str, str]) -> Html:
         true, counts = cells.pop("true"), {lang: int(count) for lang, count in cells.items()}
         total = max(1, sum(counts.values()))
@@ -80,7 +80,7 @@ def read_det(path: Path) -> dict[str, list[dict[str, float]]]:
     return curves
 
 
-def det_curves(figures: Figures) -> Content:
+def det_curves(figures: ResultTable) -> Content:
     def lines(system: str, path: Path) -> Iterator[Line]:
         for subset, rows in read_det(path).items():
             points = [(100 * row["p_false_alarm"], 100 * row["p_miss"]) for row in rows]
@@ -101,7 +101,7 @@ def det_curves(figures: Figures) -> Content:
     return shown and [explanation, tag("div.cards", shown)]
 
 
-def precision_recall_curves(figures: Figures) -> Content:
+def precision_recall_curves(figures: ResultTable) -> Content:
     shown = []
     for subset, queries in (("all", "typed queries"), ("spoken", "spoken queries")):
         for lang in figures.languages:

@@ -8,10 +8,10 @@ from local.report.page import curves, overview
 from local.report.page.errors import aligned_errors
 from local.report.page.hits import keyword_hits
 from local.report.page.markup import Content, Html, joined, note, tabs, tag
-from local.report.page.result_table import Figures
+from local.report.page.result_table import ResultTable
 
 
-def document(figures: Figures, markdown: str, title: str, clips: int) -> Html:
+def document(figures: ResultTable, markdown: str, title: str, clips: int) -> Html:
     share = clips // (2 * max(1, len(figures.languages)))
     labels = {lang: figures.label(lang) for lang in figures.languages}
     contents: dict[str, Content] = {

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from local.report.page.clips import LONGEST_SECONDS, Recordings
+from local.report.page.clips import LONGEST_SECONDS, SetAudio
 from local.report.page.markup import Content, Html, note, spread, tag
-from local.report.page.result_table import Figures
+from local.report.page.result_table import ResultTable
 from steps.wer.error_counts import Aligned, read_alignments
 
 UTTERANCES = 20
@@ -17,10 +17,10 @@ KINDS = {"S": "substituted", "D": "deleted", "I": "inserted"}
 
 
 def word_pairs(row: Aligned) -> Iterator[tuple[str, str, str]]:
-    """The operation, the word that was said and the one that was recognised."""
-    said, heard = iter(row.reference.split()), iter(row.hypothesis.split())
+    """The operation, the reference's word and the hypothesis's."""
+    ref, hyp = iter(row.reference.split()), iter(row.hypothesis.split())
     for operation in row.operations:
-        yield operation, "" if operation == "I" else next(said), "" if operation == "D" else next(heard)
+        yield operation, "" if operation == "I" else next(ref), "" if operation == "D" else next(hyp)
 
 
 def _alignments(lang: str, system: str, set_name: str) -> list[Aligned]:
@@ -32,12 +32,12 @@ def _alignments(lang: str, system: str, set_name: str) -> list[Aligned]:
     return read_alignments(own / set_name) if (own / set_name / "errors.tsv").exists() else []
 
 
-def aligned_errors(figures: Figures, lang: str, clips: int) -> Content:
+def aligned_errors(figures: ResultTable, lang: str, clips: int) -> Content:
     leader = figures.leader("asr", lang, "wer")
     if not leader or not (rows := _alignments(lang, leader.system, leader.set)):
         return ""
     ranked = sorted(rows, key=lambda row: row.errors / max(1, row.words))
-    sample, recordings = spread(ranked, UTTERANCES), Recordings(Path("data", lang, leader.set))
+    sample, recordings = spread(ranked, UTTERANCES), SetAudio(Path("data", lang, leader.set))
     audible = [row.utterance for row in spread(sample, clips)]
     players = dict(zip(audible, recordings.players(list(map(recordings.of_utterance, audible))), strict=True))
     return (
@@ -73,8 +73,8 @@ def _commonest(rows: Sequence[Aligned], lang: str) -> Iterator[Html]:
 
 def _utterance(row: Aligned, lang: str, player: Html) -> Html:
     pairs = (
-        tag(f"span.pair.{KINDS.get(operation, '')}", tag("span", said), " ", tag("span", heard))
-        for operation, said, heard in islice(word_pairs(row), MOST_WORDS)
+        tag(f"span.pair.{KINDS.get(operation, '')}", tag("span", ref), " ", tag("span", hyp))
+        for operation, ref, hyp in islice(word_pairs(row), MOST_WORDS)
     )
     facts = f"errors {row.errors}, words {row.words}" + "; only the start is shown" * (len(row.operations) > MOST_WORDS)
     heading = tag("p.facts", tag("bdi", row.utterance), " · ", facts)

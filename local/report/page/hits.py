@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from local.report.page.clips import Excerpt, Recordings
+from local.report.page.clips import SetAudio, Snippet
 from local.report.page.markup import Content, Html, note, spread, tag
-from local.report.page.result_table import Figures
+from local.report.page.result_table import ResultTable
 from local.search.hits import Hit, read_judged
 from local.search.nist.formats import RTTM_FILE, Lexeme, read_rttm
 from local.search.nist.keywords import read_keywords
@@ -21,7 +21,7 @@ def _judged(path: Path) -> tuple[list[Hit], list[Hit]]:
     return [hit for hit, is_right in judged if is_right], [hit for hit, is_right in judged if not is_right]
 
 
-def keyword_hits(figures: Figures, lang: str, clips: int) -> Content:
+def keyword_hits(figures: ResultTable, lang: str, clips: int) -> Content:
     home, leader = Path("exp/kws", lang, "test"), figures.leader("kws", lang, "atwv")
     if not leader or not (path := home / leader.system / "score/judged.tsv").exists():
         return ""
@@ -33,13 +33,13 @@ def keyword_hits(figures: Figures, lang: str, clips: int) -> Content:
     for lexeme in read_rttm(home / "task" / RTTM_FILE):
         spoken.get((lexeme.recording, lexeme.channel), []).append(lexeme)
 
-    recordings, audible = Recordings(Path("data", lang, "test")), spread(sample, clips)
+    recordings, audible = SetAudio(Path("data", lang, "test")), spread(sample, clips)
     sides = recordings.by_side()
-    excerpts = [
-        Excerpt(sides.get((h.recording, h.channel), ""), max(0, h.start - MARGIN_SECONDS), h.end + MARGIN_SECONDS)
+    snippets = [
+        Snippet(sides.get((h.recording, h.channel), ""), max(0, h.start - MARGIN_SECONDS), h.end + MARGIN_SECONDS)
         for h in audible
     ]
-    players = dict(zip(audible, recordings.players(excerpts), strict=True))
+    players = dict(zip(audible, recordings.players(snippets), strict=True))
 
     def item(hit: Hit) -> Html:
         keyword = keywords[hit.query]

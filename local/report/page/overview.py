@@ -6,7 +6,7 @@ from pathlib import Path
 
 from local.report.page.markdown_tables import INTERVAL_ENDS, number
 from local.report.page.markup import Content, Html, note, table, tag
-from local.report.page.result_table import PRETRAINED, Figures
+from local.report.page.result_table import PRETRAINED, ResultTable
 from utils.datadir import read_durations
 from utils.files import ROOT
 from utils.progress import format_duration
@@ -23,7 +23,7 @@ UNITS = {"wer": " %", "cer": " %", "error": " %"}
 UNFOLDED_TABLES = re.compile(r": (WER|ATWV|mean average precision)\b")
 
 
-def summary(figures: Figures) -> Iterator[Html]:
+def summary(figures: ResultTable) -> Iterator[Html]:
     if not figures.languages:
         yield note("No stage has measured anything yet.")
         return
@@ -37,7 +37,7 @@ def summary(figures: Figures) -> Iterator[Html]:
         yield note("The curves, errors and hits of the model with a pretrained encoder are in ", link, ".")
 
 
-def _card(figures: Figures, lang: str) -> Html:
+def _card(figures: ResultTable, lang: str) -> Html:
     def lines(pretrained: bool) -> Iterator[Html]:
         for label, task, metric, subset in HEADLINES:
             if (task == "lid" and len(figures.languages) < 2) or (pretrained and metric not in ("wer", "atwv", "map")):
@@ -83,7 +83,7 @@ def _result_row(header: list[str], cells: list[str]) -> Html:
     return tag("tr" + ".best" * is_best, tag("th", cells[0], scope="row"), map(cell, header[1:], cells[1:]))
 
 
-def stage_times(figures: Figures) -> Content:
+def stage_times(figures: ResultTable) -> Content:
     names = {f"stage{int(n):02d}": f"{n}. {name}" for n, name in _stages()}
     names |= {f"{PRETRAINED}_{stage}": f"{name} ({PRETRAINED})" for stage, name in names.items()}
     times = {row.system: row.value for row in figures.rows if row.task == "time" and row.system != "total"}

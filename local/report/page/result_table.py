@@ -10,7 +10,7 @@ MAIN_SYSTEMS = ("best", "paper", "best_closed", "baseline")
 PRETRAINED = "pretrained"
 
 
-class Figures:
+class ResultTable:
     """The rows say what belongs to this run: a folder without one was left by other settings."""
 
     def __init__(self, rows: Sequence[Result]) -> None:

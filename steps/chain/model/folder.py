@@ -1,19 +1,18 @@
 """The files by which a trained model's folder describes itself."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from steps.speaker.vectors.folder import EXTRACTOR_FILE, Extractor
+from utils.description import StoredAsJson
 from utils.errors import UserError
-from utils.files import read_versioned, write_versioned
 
-MODEL_FORMAT = 1
 NETWORK_FILE = "network.toml"
 
 
 @dataclass(frozen=True)
-class ModelInfo:
-    """model.json. `speaker_dim` is 0 for a model that takes no speaker vectors."""
+class ModelInfo(StoredAsJson, file="model.json"):
+    """`speaker_dim` is 0 for a model that takes no speaker vectors."""
 
     engine: str
     feature_dim: int
@@ -24,13 +23,6 @@ class ModelInfo:
     epochs: float
     learning_rate: float
     seed: int
-
-    def save(self, model: Path) -> None:
-        write_versioned(model / "model.json", MODEL_FORMAT, asdict(self))
-
-    @classmethod
-    def load(cls, model: Path) -> ModelInfo:
-        return cls(**read_versioned(model / "model.json", MODEL_FORMAT))
 
 
 def require_same_extractor(speaker_vectors: Path | None, model: Path) -> None:

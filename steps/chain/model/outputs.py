@@ -14,12 +14,11 @@ import numpy as np
 
 from steps.chain.model.cnn_tdnnf import BRANCHES, SUBSAMPLING, OutputName
 from steps.chain.model.folder import ModelInfo
-from steps.chain.model.inputs import Input, checked, read_inputs
+from steps.chain.model.inputs import Input, checked
 from steps.chain.model.weights import read_arrays
 from steps.data.matrices import read_matrix, write_matrix
 from steps.data.split import read_job_count
 from utils.arrays import Floats
-from utils.cli import run_command
 from utils.datadir import read_table, write_table
 from utils.errors import UserError
 from utils.jobs import output_of, q
@@ -117,14 +116,3 @@ def stored_outputs(
     stored_as = {location: key for key, location in read_table(folder / "feats.scp").items()}
     for key, location in read_table(feats_scp).items():
         yield key, outputs.read(stored_as[location], output)
-
-
-def forward_job(
-    model: Path, feats_scp: Path, out: Path, *, speaker_vectors: Path | None, posteriors: bool, use_gpu: bool
-) -> None:
-    inputs = read_inputs(model, read_table(feats_scp), speaker_vectors)
-    run_network(model, inputs, out, posteriors=posteriors, use_gpu=use_gpu)
-
-
-if __name__ == "__main__":
-    run_command(forward_job)

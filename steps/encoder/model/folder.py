@@ -1,20 +1,20 @@
 """An encoder's folder, and how a model that takes its features finds them.
 
-The folder holds the encoder's weights, projection.npy and encoder.json. Encoded data and models carry that last file.
+The folder holds the encoder's weights, projection.npy and encoder.json. Encoded data and models copy the last.
 """
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from utils.datadir import FEATURES_MAKER, read_table
+from utils.description import StoredAsJson
 from utils.errors import UserError
-from utils.files import read_versioned, write_lines, write_versioned
+from utils.files import write_lines
 from utils.stamps import Reads, fingerprint_file
 
-ENCODER_FORMAT = 1
 ENCODER_FILE = "encoder.json"
 PROJECTION_FILE = "projection.npy"
 ENCODED = "encoded"
@@ -31,19 +31,12 @@ PretrainedModel = Annotated[Path, ReadsFolderOrName()]
 
 
 @dataclass(frozen=True)
-class EncoderInfo:
+class EncoderInfo(StoredAsJson, file=ENCODER_FILE):
     source: str
     layers: list[int]
     dim: int
     filter_banks: bool
     identity: str
-
-    def save(self, folder: Path) -> None:
-        write_versioned(folder / ENCODER_FILE, ENCODER_FORMAT, asdict(self))
-
-    @classmethod
-    def load(cls, folder: Path) -> EncoderInfo:
-        return cls(**read_versioned(folder / ENCODER_FILE, ENCODER_FORMAT))
 
 
 def origin_of(data: Path) -> str:

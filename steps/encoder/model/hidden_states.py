@@ -24,7 +24,7 @@ except ModuleNotFoundError:
 
 HOP = 320  # samples for each hidden state
 FAMILY = ("wav2vec2", "wav2vec2-bert", "wav2vec2-conformer", "hubert", "wavlm", "data2vec-audio", "unispeech-sat")
-# The rest is counted in hidden states. Whisper hears at most 30 s, so longer audio goes in overlapping windows.
+# The rest is counted in hidden states. Whisper takes at most 30 s, so longer audio goes in overlapping windows.
 WINDOW, OVERLAP = 1400, 100
 # Silence fills each window up to a multiple of this. Equal lengths then share a batch, and none affects another.
 LENGTH_STEP, LEAST_SILENCE = 25, 10

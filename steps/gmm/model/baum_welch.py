@@ -1,7 +1,7 @@
 """The first monophones, one Gaussian a state, by annealed Baum-Welch.
 
 Viterbi training commits to its first, even alignment, and on fast or reverberant speech stays close to it. Summing over
-all alignments, with the evidence let in gradually, does not.
+all alignments, with the acoustic scale raised gradually, does not.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from utils.arrays import Floats
 
 STATES = 3
-SILENCE = 0  # the row of silence, which has a single state here
+SILENCE_ROW = 0  # silence has a single state here
 ACOUSTIC_SCALES = np.geomspace(0.05, 0.3, 20)
 TIED_ITERATIONS = 6  # a phone's states start out as one
 PAUSE_WEIGHT = 0.05
@@ -32,6 +32,15 @@ class Gaussians:
         constants = -0.5 * (self.means**2 / self.variances + np.log(self.variances)).sum(axis=1, keepdims=True)
         return np.hstack([constants, self.means / self.variances, -0.5 / self.variances])
 
+    def kaldi_text(self, rows: list[int]) -> str:
+        """With these rows as its pdfs."""
+        lines = [f"<DIMENSION> {self.means.shape[1]} <NUMPDFS> {len(rows)}"]
+        for row in rows:
+            precisions = 1 / self.variances[row]
+            means, inverses = (" ".join(map(str, values)) for values in (self.means[row] * precisions, precisions))
+            lines.append(f"<DiagGMM> <WEIGHTS> [ 1 ] <MEANS_INVVARS> [ {means} ] <INV_VARS> [ {inverses} ] </DiagGMM>")
+        return "\n".join(lines) + "\n"
+
 
 def state_row(phone: int, state: int) -> int:
     return phone * STATES + state
@@ -39,9 +48,9 @@ def state_row(phone: int, state: int) -> int:
 
 def state_chain(words: Sequence[Sequence[int]]) -> NDArray[np.int64]:
     """The rows of an utterance's states in order, with a silence, which may be skipped, around every word."""
-    rows = [SILENCE]
+    rows = [SILENCE_ROW]
     for phones in words:
-        rows += [*(state_row(phone, state) for phone in phones for state in range(STATES)), SILENCE]
+        rows += [*(state_row(phone, state) for phone in phones for state in range(STATES)), SILENCE_ROW]
     return np.array(rows)
 
 
@@ -51,8 +60,8 @@ def occupancies(likelihoods: Floats, chain: NDArray[np.int64]) -> Floats:
     frames, length = len(likelihoods), len(chain)
     enter, skip = np.ones(length + 2), np.zeros(length + 2)
     for position in range(2, length):
-        skip[position] = chain[position - 1] == SILENCE
-        if chain[position] == SILENCE and position < length - 1:
+        skip[position] = chain[position - 1] == SILENCE_ROW
+        if chain[position] == SILENCE_ROW and position < length - 1:
             enter[position] = PAUSE_WEIGHT
     # Two columns of zeros on the left spare the loops their edge cases.
     forward = np.zeros((frames, length + 2))
@@ -104,7 +113,7 @@ def train_gaussians(speech: Sequence[tuple[Floats, NDArray[np.int64]]], silence:
     utterances = [(_moments(features), chain) for features, chain in speech]
     overall = np.array([moments.sum(axis=0) for moments, _ in utterances], np.float64).sum(axis=0)
     prior = np.tile(PRIOR_FRAMES * overall / overall[0], (phones * STATES, 1))
-    prior[SILENCE] += _moments(silence).sum(axis=0)
+    prior[SILENCE_ROW] += _moments(silence).sum(axis=0)
     model = _estimate(prior)
     for iteration, scale in enumerate(ACOUSTIC_SCALES):
         sums, weights = prior.copy(), (scale * model.weights().T).astype(np.float32)

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from steps.lang.formats.symbols import SILENCE_PHONE, Entry
+from steps.lang.formats.symbols import SILENCE_PHONE, LexiconEntry
 from utils.words import CONTINUES
 
 EITHER_WAY = math.log(2)  # silence between words is as likely as none
@@ -12,7 +12,7 @@ START, BETWEEN, SILENT = 0, 1, 2
 SILENCE_MARK = "#1"
 
 
-def disambiguate(entries: Sequence[Entry]) -> list[Entry]:
+def disambiguate(entries: Sequence[LexiconEntry]) -> list[LexiconEntry]:
     """End each pronunciation that is shared, or that begins another, with a symbol of its own: #2, #3, ..."""
     uses = Counter(phones for _, phones in entries)
     beginnings = {phones[:end] for phones in uses for end in range(1, len(phones))}
@@ -27,7 +27,7 @@ def disambiguate(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def lexicon_arcs(
-    entries: Sequence[Entry],
+    entries: Sequence[LexiconEntry],
     phones: Mapping[str, int],
     tokens: Mapping[str, int],
     continuation_cost: float,

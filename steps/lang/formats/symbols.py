@@ -15,9 +15,9 @@ SILENCE_PHONE, NOISE_PHONE = "SIL", "SPN"
 NON_SPEECH_PHONES = (SILENCE_PHONE, NOISE_PHONE)
 _RESERVED = re.compile(r"#\d+|<eps>|</?s>")
 
-Entry = tuple[str, tuple[str, ...]]
+LexiconEntry = tuple[str, tuple[str, ...]]
 # By content, so that a lexicon corrected by hand takes effect.
-Inventory = Annotated[Path, Reads("lexicon.txt")]
+InventoryFolder = Annotated[Path, Reads("lexicon.txt")]
 
 
 def read_symbols(path: Path) -> dict[str, int]:
@@ -72,12 +72,12 @@ def read_lexicon(path: Path) -> dict[str, list[tuple[str, ...]]]:
     return lexicon
 
 
-def read_entries(inventory: Path) -> list[Entry]:
+def read_entries(inventory: Path) -> list[LexiconEntry]:
     """The entries of an inventory's lexicon.txt, as they are written."""
     return [(token, phones) for token, several in read_lexicon(inventory / "lexicon.txt").items() for phones in several]
 
 
-def read_token_entries(inventory: Path) -> list[Entry]:
+def read_token_entries(inventory: Path) -> list[LexiconEntry]:
     """In the lexicon of steps/lexicon/words.py, + and : are letters. In any other they are marks."""
     holds_words = (inventory / "pronouncer.json").exists()
     return [(as_token(name) if holds_words else name, phones) for name, phones in read_entries(inventory)]

@@ -1,4 +1,4 @@
-"""Online i-vectors, trained and extracted by Kaldi's programs. Run as a module, it writes the training features."""
+"""Online i-vectors, trained and extracted by Kaldi's programs."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,10 +7,10 @@ lazy import kaldi_native_io
 lazy import numpy as np
 
 from steps.acoustics.settings import FeatureSettings
-from utils.cli import run_command
-from utils.datadir import draw, read_table, split_evenly
+from utils.datadir import draw, read_table, speaker_to_utterances, split_evenly
 from utils.files import write_lines
 from utils.jobs import Jobs, job_count, q
+from utils.python_job import JOB, job_argument, python_job
 from utils.step import scratch
 lazy from steps.speaker.vectors.augmentation import Frames, augment
 
@@ -44,7 +44,7 @@ def train_ivector(data: Path, out: Path, chosen: Mapping[str, int], passes: int,
     # The GMM sees mean-normalised features and the extractor raw ones, so that the vector holds the channel too.
     normalise = f"apply-cmvn-online {model}/global_cmvn.stats"
 
-    jobs.run("augment", f"python -m steps.speaker.vectors.ivector {q(data)} {work}/$JOB {work}/$JOB.ark $JOB", nj)
+    jobs.run("augment", python_job(write_augmented, data, scratch() / JOB, scratch() / f"{JOB}.ark", JOB), nj)
     keep_one_in = max(1, total // (gaussians * 600))
     sample = f"cat {work}/*.ark | {normalise} ark:- ark:- | {splice} ark:- ark:- | subsample-feats --n={keep_one_in}"
     jobs.run("ubm", f"""
@@ -78,22 +78,20 @@ def train_ivector(data: Path, out: Path, chosen: Mapping[str, int], passes: int,
 
 
 def speaker_groups(utt2spk: Mapping[str, str], size: int) -> dict[str, Sequence[str]]:
-    """Each speaker's utterances in runs of `size`, named by their first. The estimate carries over within a run."""
-    by_speaker: dict[str, list[str]] = {}
-    for utterance in sorted(utt2spk):
-        by_speaker.setdefault(utt2spk[utterance], []).append(utterance)
-    return {run[start]: run[start : start + size] for run in by_speaker.values() for start in range(0, len(run), size)}
+    """Each speaker's utterances in runs of `size`, named by their first. A run shares one running estimate."""
+    speakers = map(str.split, speaker_to_utterances(utt2spk).values())
+    return {own[start]: own[start : start + size] for own in speakers for start in range(0, len(own), size)}
 
 
-def extraction_script(extractor: Path, data: Path, groups: str, period: int, wspecifier: str) -> str:
-    model = q(extractor)
+def extraction_script(extractor: Path, data: Path, groups: Path, period: int, wspecifier: str) -> str:
+    model, spk2utt = q(extractor), job_argument(f"ark:{groups}")
     return f"""
         ivector-extract-online2 --cmvn-config={model}/online_cmvn.conf --splice-config={model}/splice.conf \\
             --global-cmvn-stats={model}/global_cmvn.stats --lda-matrix={model}/final.mat \\
             --diag-ubm={model}/final.dubm --ivector-extractor={model}/{PARAMETERS} --ivector-period={period} \\
             --num-gselect={SELECTED} --min-post={MIN_POSTERIOR} --posterior-scale={POSTERIOR_SCALE} \\
-            --max-remembered-frames=1000 --max-count=100 ark:{groups} scp:{q(data)}/feats.scp ark:- |
-            copy-feats --compress=true ark:- {wspecifier}
+            --max-remembered-frames=1000 --max-count=100 {spk2utt} scp:{q(data)}/feats.scp ark:- |
+            copy-feats --compress=true ark:- {job_argument(wspecifier)}
     """
 
 
@@ -103,7 +101,3 @@ def write_augmented(data: Path, utterances: Path, archive: Path, seed: int) -> N
         for name in names:
             features = augment(frames.all(name), frames.all(names[rng.integers(len(names))]), rng)
             writer.write(name, features, kaldi_native_io.CompressionMethod.kAutomaticMethod)
-
-
-if __name__ == "__main__":
-    run_command(write_augmented)

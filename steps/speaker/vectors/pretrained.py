@@ -1,18 +1,17 @@
-"""A pretrained Kaldi x-vector extractor, with its own features and VAD. Run as a module, it feeds Kaldi's programs."""
+"""A pretrained Kaldi x-vector extractor, with its own features and VAD."""
 
 import re
 import shutil
 from pathlib import Path
-from typing import Literal
 
 lazy import kaldi_native_io
 lazy import numpy as np
 
-from utils.cli import run_command
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import numbered_lines, write_lines
 from utils.jobs import output_of, q
+from utils.python_job import job_argument, python_job
 lazy from steps.acoustics.extract import audio_of_copies
 lazy from steps.acoustics.filter_bank import SAMPLE_SCALE
 lazy from utils.data.perturbation import originals_of
@@ -51,17 +50,17 @@ def import_extractor(source: Path, out: Path) -> None:
         shutil.copyfile(network, out / PARAMETERS)
 
 
-def raw_vectors_script(extractor: Path, data: Path, utterances: str, archive: str, use_gpu: bool) -> str:
+def raw_vectors_script(extractor: Path, data: Path, utterances: Path, use_gpu: bool) -> str:
     front_end = next(name for name in FRONT_ENDS if (extractor / f"{name}.conf").exists())
     settings = re.sub("#.*", "", (extractor / f"{front_end}.conf").read_text())
     rate = ["16000", *re.findall(r"--sample[-_]frequency=(\d+)", settings)][-1]
-    model, worker = q(extractor), "python -m steps.speaker.vectors.pretrained"
+    model, archive = q(extractor), job_argument(f"{utterances}.raw")
     return f"""
-        {worker} audio {q(data)} {utterances} --rate {rate} |
+        {python_job(_write_audio, data, utterances, int(rate))} |
             compute-{front_end}-feats --config={model}/{front_end}.conf ark:- ark:{archive}.feats
         compute-vad --config={model}/vad.conf ark:{archive}.feats ark:{archive}.vad
         apply-cmvn-sliding --norm-vars=false --center=true --cmn-window=300 ark:{archive}.feats ark:- |
-            {worker} voiced {q(data)} {archive}.vad > {archive}.voiced
+            {python_job(_keep_voiced, Path(f"{utterances}.raw.vad"))} > {archive}.voiced
         : > {archive}
         if [ -s {archive}.voiced ]; then
             nnet3-xvector-compute --use-gpu={"yes" if use_gpu else "no"} --cache-capacity=64 \\
@@ -93,14 +92,3 @@ def _keep_voiced(decisions: Path) -> None:
         for (name, features), (_, is_speech) in zip(reader, vad, strict=True):
             if is_speech.any():
                 writer.write(name, features[is_speech > 0])
-
-
-def feed(task: Literal["audio", "voiced"], data: Path, table: Path, *, rate: int = 0) -> None:
-    if task == "audio":
-        _write_audio(data, table, rate)
-    else:
-        _keep_voiced(table)
-
-
-if __name__ == "__main__":
-    run_command(feed)

@@ -16,7 +16,6 @@ from steps.speaker.vectors.augmentation import Frames, augment, subtract_sliding
 from steps.speaker.vectors.extended_tdnn import DIM, XVectorNetwork, activation, autocast
 from steps.speaker.vectors.xvector import PARAMETERS
 from utils.arrays import Floats
-from utils.cli import run_command
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import replacing
@@ -110,7 +109,3 @@ def train_network(data: Path, classes: Path, checkpoint: Path, out: Path, epochs
             save_checkpoint(checkpoint, model, optimiser, update + 1)
             saved_at = time.monotonic()
     save_file(network.state_dict(), out / PARAMETERS)
-
-
-if __name__ == "__main__":
-    run_command(train_network)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from steps.decoding import beam_search as decoder
-from steps.decoding.beam_search import Decoder, Graph, write_lattices
+from steps.decoding.beam_search import BeamSearch, Graph, write_lattices
 from steps.decoding.beams import Beams
 from steps.decoding.lattices import Decode
 from steps.lang.formats.topology import chain_topology
@@ -67,7 +67,7 @@ def search_both_ways(folder, graph, beams, dice, lengths=(1, 2, 9, 30)):
     with kaldi_native_io.FloatMatrixWriter("ark:outputs") as writer:
         for key, matrix in outputs.items():
             writer.write(key, matrix)
-    ours = Decoder(beams)
+    ours = BeamSearch(beams)
     (folder / "raw").write_bytes(b"".join(ours.lattice(graph, *each) for each in outputs.items()))
     output_of(f"""
         lattice-determinize-phone-pruned --beam={beams.lattice_beam} final.mdl ark:raw ark:ours
@@ -130,7 +130,7 @@ def test_graphs_that_share_a_job_get_the_lattices_that_they_would_alone(tmp_path
 
 
 def test_a_dead_end_gives_no_lattice_and_bad_input_is_named(tmp_path):
-    short = partial(Decoder(Beams(10, 5, 100)).lattice, compile_graph(tmp_path, ["0 1 1 1", "1"]))
+    short = partial(BeamSearch(Beams(10, 5, 100)).lattice, compile_graph(tmp_path, ["0 1 1 1", "1"]))
     assert short("u", np.zeros((1, PDFS))).startswith(b"u ")
     assert short("u", np.zeros((3, PDFS))) == short("u", np.zeros((0, 0))) == b""
     with pytest.raises(UserError, match="not finite"):

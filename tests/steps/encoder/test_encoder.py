@@ -6,11 +6,11 @@ import transformers
 from torch.nn.functional import layer_norm
 
 from steps.encoder.check import check
+from steps.encoder.fit import SHRINKAGE, Scatter
 from steps.encoder.model import hidden_states as hidden
 from steps.encoder.model.features import at_frame_rate
 from steps.encoder.model.folder import ENCODER_RATE as RATE
 from steps.encoder.model.hidden_states import HOP, HiddenStates, save_encoder
-from steps.encoder.projection import SHRINKAGE, Scatter
 from utils.errors import UserError
 
 

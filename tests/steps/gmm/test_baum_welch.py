@@ -2,15 +2,15 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steps.gmm.model.baum_welch import PAUSE_WEIGHT, SILENCE, STATES, occupancies, state_chain, train_gaussians
+from steps.gmm.model.baum_welch import PAUSE_WEIGHT, SILENCE_ROW, STATES, occupancies, state_chain, train_gaussians
 
 
 def plain_occupancies(likelihoods, chain):
     size = len(chain)
     moves = np.eye(size)
     for target in range(1, size):
-        moves[target - 1, target] = PAUSE_WEIGHT if chain[target] == SILENCE and target < size - 1 else 1
-        if target > 1 and chain[target - 1] == SILENCE:
+        moves[target - 1, target] = PAUSE_WEIGHT if chain[target] == SILENCE_ROW and target < size - 1 else 1
+        if target > 1 and chain[target - 1] == SILENCE_ROW:
             moves[target - 2, target] = 1
     emissions = likelihoods[:, chain].astype(float)
     forward, backward = [(np.arange(size) < 2) * emissions[0]], [1.0 * (np.arange(size) >= size - 2)]
