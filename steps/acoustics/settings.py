@@ -1,8 +1,9 @@
 """Feature settings. Data and models each carry theirs, in features.json, and must agree."""
 
 import math
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import get_type_hints
 
 from utils.errors import UserError
 from utils.files import read_toml, read_versioned, write_versioned
@@ -20,7 +21,7 @@ class FeatureSettings:
 
     @classmethod
     def from_toml(cls, path: Path) -> FeatureSettings:
-        given, kinds = read_toml(path, FEATURES_FORMAT), {field.name: field.type for field in fields(cls)}
+        given, kinds = read_toml(path, FEATURES_FORMAT), get_type_hints(cls)
         for name in kinds | given:
             if name not in kinds or type(given.get(name)) not in (int, kinds[name]):
                 cause = f"{name} is {given[name]!r}" if name in given else f"{name} is missing"

@@ -145,7 +145,7 @@ def write_lattices(
     with TemporaryFile("w+", errors="replace") as log:
         with suppress(BrokenPipeError), ExitStack() as running:
             scripts = (f"JOB={job}; {_store_script(decode, beams)}" for decode in graphs)
-            start = partial(subprocess.Popen, stdin=subprocess.PIPE, stderr=log, env=program_environment())
+            start = partial(subprocess.Popen[bytes], stdin=subprocess.PIPE, stderr=log, env=program_environment())
             stores = [running.enter_context(start(["bash", "-o", "pipefail", "-c", script])) for script in scripts]
             for key, matrix in outputs:
                 for graph, store in zip(graphs.values(), stores, strict=True):

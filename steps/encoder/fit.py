@@ -57,7 +57,7 @@ def fit_job(data: Path, alignments: Path, dim: int, folder: Path, layers: list[i
     pdfs = {key: np.array(line.split(), np.int64) for key, line in read_table(alignments).items()}
     originals = set(originals_of(data, pdfs).values())
     hidden = HiddenStates(folder, layers, use_gpu)
-    scatter = Scatter(hidden.width, 1 + max(row.max() for row in pdfs.values()), hidden.device)
+    scatter = Scatter(hidden.width, 1 + max(int(row.max()) for row in pdfs.values()), hidden.device)
     audio = audio_of_copies(data, ENCODER_RATE, sorted(originals))
     for key, states in hidden(item for item in audio if item[0] in pdfs):
         # Neighbouring states are much alike, so one for each aligned frame will do.

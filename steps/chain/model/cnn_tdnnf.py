@@ -279,7 +279,7 @@ def _checked(kind: Any, value: Any, name: str) -> Any:
     if is_dataclass(kind) and isinstance(kind, type):
         if not isinstance(value, dict):
             raise ValueError(f"{name} must be a [section]")
-        types = {field.name: field.type for field in fields(kind)}
+        types = typing.get_type_hints(kind)
         prefix = f"{name}." if name else ""
         for key in [*value, *(field.name for field in fields(kind) if field.default is MISSING)]:
             if key not in types or key not in value:

@@ -1,9 +1,9 @@
 """What the training step hands to an engine, and what it gets back."""
 
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_type_hints
 
 from steps.chain.model.cnn_tdnnf import SUBSAMPLING, TOLERANCE, Network, parse_network
 from steps.data.split import read_job_count
@@ -51,9 +51,9 @@ class Task:
     @classmethod
     def load(cls, path: Path) -> Task:
         content = read_versioned(path, TASK_FORMAT)
-        for field in fields(cls):
-            if field.type in (Path, Path | None) and content[field.name]:
-                content[field.name] = Path(content[field.name])
+        for name, kind in get_type_hints(cls).items():
+            if kind in (Path, Path | None) and content[name]:
+                content[name] = Path(content[name])
         content["network"] = parse_network(content["network"])
         return cls(**content)
 

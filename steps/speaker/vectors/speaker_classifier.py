@@ -44,7 +44,7 @@ class Crops:
         self.thresholds = weights / weights[-1]
 
     def batch(self, rng: np.random.Generator) -> tuple[Floats, np.typing.NDArray[np.int64]]:
-        chosen, length = np.searchsorted(self.thresholds, rng.random(BATCH)), rng.choice(CROP_FRAMES)
+        chosen, length = np.searchsorted(self.thresholds, rng.random(BATCH)), int(rng.choice(CROP_FRAMES))
         crops = []
         for index in chosen:
             speech = self.frames.speech(self.utterances[index])
