@@ -48,7 +48,7 @@ class Whisper:
         self.positions = self.model.model.encoder.embed_positions.weight
 
     def nbest(self, clips: Iterable[tuple[str, Samples]], count: int) -> Iterator[tuple[str, list[str]]]:
-        for batch in map(dict, batched(clips, BATCH, strict=False)):
+        for batch in map(dict, batched(clips, BATCH)):
             with torch.inference_mode():
                 texts = self._beam_search(list(batch.values()), count)
             for number, key in enumerate(batch):
