@@ -101,7 +101,7 @@ def read_versioned(path: Path, version: int, oldest: int | None = None) -> dict[
 
 
 def note_full_disks(error: Exception, places: Iterable[Path]) -> None:
-    """Kaldi and libsndfile say only that a write failed. Call this before removing what filled the disk."""
+    """Kaldi's programs say only that a write failed. Call this before removing what filled the disk."""
     for place in places:
         with suppress(OSError):
             folder = next(path for path in (place.absolute(), *place.absolute().parents) if path.is_dir())

@@ -21,6 +21,8 @@ TINY = 1e-12  # keeps out subnormal numbers, which are slow
 TELEPHONE_SHARE = 0.7
 # Filter banks lie about this many nats below an utterance's level, and vary as much.
 SPREAD = np.float32(4)
+# Real filter banks are rougher than their likeliest values, by this many nats.
+GRAIN = 0.45
 HIGH_QUANTILE = 0.97
 # A band ends where the level falls by this many nats within these bins, and stays down.
 CLIFF, SLOPE_BINS = 3.5, 2
@@ -105,4 +107,6 @@ class UpperBand(NamedTuple):
         frames = _Frames([features])
         pieces = np.array_split(np.arange(len(features)), len(features) // FRAMES_AT_ONCE + 1)
         values = np.vstack([_forward(self[1:], frames.inputs(each, np.full(len(each), heard)))[-1] for each in pieces])
-        return np.hstack([features[:, :heard], (values[:, heard:] - 1) * SPREAD + _level(features)])
+        likeliest = (values[:, heard:] - 1) * SPREAD + _level(features)
+        grain = GRAIN * np.random.default_rng(0).standard_normal(likeliest.shape, np.float32)
+        return np.hstack([features[:, :heard], likeliest + grain])
