@@ -23,8 +23,13 @@ adjust_settings() {
   [ -d "$corpus" ] || fail "--corpus must name the folder with the corpora: see $recipe/README.md"
   one_of system best submitted
   if [ "$system" = submitted ]; then
-    adopt_settings <(printf '%s\n' "engine nnet3" "vectors xvector" "band wide" subword_langs "finetune true" \
-      "recogniser finetuned_open" "lid mbr")
+    unless_given engine nnet3
+    unless_given vectors xvector
+    unless_given band wide
+    unless_given subword_langs ""
+    unless_given finetune true
+    unless_given recogniser finetuned_open
+    unless_given lid mbr
   fi
 }
 

@@ -9,16 +9,19 @@ if_given() {
   if is_given "$1"; then echo "${!1}"; fi
 }
 
-# adopt_settings FILE: takes its `name value` lines, except for the settings that were given as flags.
+# unless_given SETTING VALUE: sets it, unless it was a flag.
+unless_given() {
+  if ! is_given "$1"; then
+    printf -v "$1" %s "$2"
+  elif [ "${!1}" != "$2" ]; then
+    echo "  --${1//_/-} stays as given: ${!1}"
+  fi
+}
+
+# adopt_settings FILE: takes the `name value` lines that a step has written.
 adopt_settings() {
   local name value
-  while read -r name value; do
-    if ! is_given "$name"; then
-      printf -v "$name" %s "$value"
-    elif [ "${!name}" != "$value" ]; then
-      echo "  --${name//_/-} stays as given: ${!name}"
-    fi
-  done <"$1"
+  while read -r name value; do unless_given "$name" "$value"; done <"$1"
 }
 
 # start_from MODEL: the training starts from this model, and so takes its network, features and speaker vectors.
