@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-from local.corpora.sources.kinds import Source, read_source
+from local.corpora.sources.kinds import Source, of_set, read_source
 from utils.language import LEARNT_FILE, given_settings, language_from
 from utils.problems import Problems
 from utils.step import LanguageCode, Output, step
@@ -16,7 +16,8 @@ def alphabet(source: Source, out: Output, *, lang: LanguageCode, tier: str | Non
     tier: the ELAN or Praat tiers that hold the transcript
     """
     problems = Problems()
-    lines = [utterance.text for utterance in read_source(source, problems, tier, lang) if utterance.text]
+    training = of_set(list(read_source(source, problems, tier, lang)), None, "train", source, problems)
+    lines = [utterance.text for utterance in training if utterance.text]
     if problems.refusals:
         problems.report(source, out / "problems.txt")
     learnt = learn(lang, lines)

@@ -5,11 +5,12 @@ from typing import Literal
 
 from local.corpora.importing.naming import with_ids, with_speakers
 from local.corpora.importing.writing import write_data_directory
-from local.corpora.sources.kinds import Source, read_source
-from local.corpora.sources.table import check_stated_durations
+from local.corpora.sources.columns import set_named
+from local.corpora.sources.kinds import Source, of_set, read_source
+from local.corpora.sources.table import check_times
 from utils.problems import Problems
 from utils.progress import format_duration
-from utils.step import LanguageCode, Output, say, step
+from utils.step import LanguageCode, Output, final_path, say, step
 lazy from local.corpora.importing.channels import choose_channels
 lazy from local.corpora.importing.checks import check_corpus
 lazy from utils.text.alphabet import language_of_text
@@ -31,6 +32,7 @@ def import_corpus(
     tier: str | None = None,
     channel: str | None = None,
     speaker_pattern: str | None = None,
+    split: str | None = None,
 ) -> str:
     """Check a corpus, normalise its text, and write it as a Kaldi data directory.
 
@@ -46,9 +48,12 @@ def import_corpus(
     tier: the ELAN or Praat tiers that hold the transcript: names or patterns, with commas between (tx@*)
     channel: the channel of the audio to use, where the corpus names none: its number, each or mix
     speaker_pattern: where a recording's name or path holds its speaker, as in {speaker}_* or {speaker}/*/*
+    split: which of the source's sets to take, such as train,dev or all; by default train with --role train, and
+        else the one that DATA_DIR is named after
     """
     problems = Problems()
-    given = list(read_source(source, problems, tier=tier, lang=lang))
+    default_set = "train" if role == "train" else set_named(final_path(data_dir).name)
+    given = of_set(list(read_source(source, problems, tier, lang)), split, default_set, source, problems)
     if speaker_pattern:
         given = with_speakers(given, speaker_pattern, problems)
     given = with_ids(choose_channels(given, channel, problems), problems)
@@ -56,7 +61,7 @@ def import_corpus(
         problems.refuse("it holds no utterances", source)
     language = language_of_text(lang, (utterance.text or "" for utterance in given), tell=say)
     kept = check_corpus(given, language, role == "train", problems)
-    check_stated_durations(kept, problems)
+    check_times(given, kept, problems)
     dropped, seconds = len(given) - len(kept), sum(utterance.seconds for utterance in kept)
     has_text = any(utterance.text is not None for utterance in given)
     if role == "train" and given and not has_text:

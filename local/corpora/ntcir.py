@@ -5,7 +5,9 @@ import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
-from local.corpora.sources.table import COLUMNS, table_rows, utterances_of, write_source_table
+from local.corpora.sources.columns import COLUMNS
+from local.corpora.sources.rows import read_rows
+from local.corpora.sources.table import utterances_of, write_source_table
 from local.corpora.sources.utterance import Utterance
 from utils.errors import UserError
 from utils.problems import Problems
@@ -15,10 +17,10 @@ SETS = ("train", "dev", "test")
 NTCIR_COLUMNS = {name: COLUMNS[name] for name in ("audio", "speaker", "channel")} | {
     "set": ("set", "split"),
     "document": ("lecture", "document"),
-    "ipu": ("ipu",),
+    "id": ("ipu",),
     "text": ("kana", "reading"),
 }
-REQUIRED = ("set", "document", "ipu", "text")
+REQUIRED = ("set", "document", "id", "text")
 
 
 @step()
@@ -30,15 +32,16 @@ def ntcir(table: Path, out: Output) -> str:
     """
     problems = Problems()
     sets: dict[str, list[Utterance]] = {}
-    for utterance, row in utterances_of(table, table_rows(table, problems), problems, NTCIR_COLUMNS):
-        if missing := [NTCIR_COLUMNS[column][0] for column in REQUIRED if column not in row]:
-            raise UserError(f"{table} has no column named {' or '.join(missing)}")
-        where, lecture, ipu, name = utterance.origin, row["document"], row["ipu"], row["set"].lower()
+    rows = read_rows(table, problems)
+    if missing := [NTCIR_COLUMNS[name][0] for name in REQUIRED if not set(NTCIR_COLUMNS[name]) & set(rows.names)]:
+        raise UserError(f"{table} has no column named {' or '.join(missing)}")
+    for utterance in utterances_of(table, rows, problems, NTCIR_COLUMNS):
+        where, lecture, ipu, name = utterance.origin, utterance.document, utterance.id, utterance.set_name
         if name not in SETS:
-            problems.refuse(f"sets other than {', '.join(SETS)}", where, repr(row["set"]))
+            problems.refuse(f"sets other than {', '.join(SETS)}", where, repr(name))
         if not lecture or not ipu.isdecimal():
             problems.refuse("rows without a lecture and an IPU number", where)
-        if kanji := [letter for letter in row["text"] if unicodedata.name(letter, "").startswith("CJK")]:
+        if kanji := [letter for letter in utterance.text or "" if unicodedata.name(letter, "").startswith("CJK")]:
             problems.refuse("kanji in a kana reading", where, "".join(kanji))
         sets.setdefault(name, []).append(
             replace(utterance, id=f"{lecture}_{ipu}", speaker=utterance.speaker or lecture)

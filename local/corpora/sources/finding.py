@@ -11,6 +11,8 @@ from utils.media.listing import MEDIA_SUFFIXES
 
 # Of one recording in several forms, the first of these is the nearest to the original.
 BEST_SUFFIXES = (".wav", ".flac", ".sph", ".aiff", ".aif", ".opus", ".ogg", ".m4a", ".mp3")
+# Where Common Voice and others keep the files that their tables name without a folder.
+AUDIO_FOLDERS = ("clips", "audios", "audio", "wavs", "wav", "Audios")
 QUOTED = "'([^']*)'|\"([^\"]*)\""
 
 
@@ -19,18 +21,24 @@ def current_folders() -> list[Path]:
     return [*map(Path, filter(None, [os.environ.get("POLYSPOT_STARTED_IN")])), Path()]
 
 
+def table_folders(table: Path) -> list[Path]:
+    return [table.parent, *current_folders(), *(table.parent / name for name in AUDIO_FOLDERS)]
+
+
 def recipe_folders(data: Path) -> list[Path]:
     """Kaldi's and Lhotse's paths are relative to their recipe, which is two levels above data/train."""
     return [*current_folders(), data.absolute().parent.parent, data]
 
 
 def find_audio(name: str, folders: Sequence[Path]) -> Path:
-    """The first folder that has the file. The table may come from Windows or macOS, which spell names their way."""
+    """The first folder that has the file. Its name may lack the suffix, or be spelt as on Windows or macOS."""
     name = os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on a file named ~x.wav)
-    if os.path.exists(first := folders[0] / name):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+    if (first := folders[0] / name).is_file():
         return first
     spellings = [name, *(unicodedata.normalize(form, name.replace("\\", "/")) for form in ("NFC", "NFD"))]
-    return next(filter(os.path.exists, (folder / spelling for folder in folders for spelling in spellings)), first)
+    suffixes = [""] if is_recording(name) else ["", *BEST_SUFFIXES]
+    names = dict.fromkeys(spelling + suffix for suffix in suffixes for spelling in spellings)
+    return next(filter(Path.is_file, (folder / name for name in names for folder in folders)), first)
 
 
 def names_in(command: str) -> list[str]:
@@ -41,8 +49,8 @@ def names_in(command: str) -> list[str]:
 def in_its_folder(command: str, folders: Sequence[Path]) -> str:
     """A command with relative paths runs in the first folder that has most of them."""
     relative = [name for name in names_in(command) if not name.startswith("/")]
-    folder = max(folders, key=lambda folder: sum(os.path.isfile(folder / name) for name in relative))  # noqa: PTH113
-    is_needed = folder != Path() and any(os.path.isfile(folder / name) for name in relative)  # noqa: PTH113
+    folder = max(folders, key=lambda folder: sum((folder / name).is_file() for name in relative))
+    is_needed = folder != Path() and any((folder / name).is_file() for name in relative)
     return f"cd {shlex.quote(str(folder.absolute()))} && {command}" if is_needed else command
 
 
@@ -51,7 +59,7 @@ def files_of(audio: Path | str | None) -> list[Path]:
     named = [audio] if isinstance(audio, Path) else list(map(Path, names_in(audio or "")))
     if isinstance(audio, str) and audio.startswith("cd "):
         named = [named[1] / name for name in named[2:]]
-    return list(filter(os.path.isfile, named))
+    return list(filter(Path.is_file, named))
 
 
 class Recordings:

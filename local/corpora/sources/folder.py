@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from local.corpora.importing.naming import file_names
+from local.corpora.sources.columns import set_named
 from local.corpora.sources.finding import Recordings, files_of, is_recording
 from local.corpora.sources.manifests import is_manifest, lhotse_recordings, read_listing
 from local.corpora.sources.utterance import Utterance
@@ -21,7 +22,6 @@ from utils.problems import Problems
 TRANSCRIPTS = (".eaf", ".txt", ".lab", ".textgrid", ".srt", ".vtt")
 TIERS_FIRST = (".eaf", ".textgrid", ".txt", ".lab", ".srt", ".vtt")
 TABLES = (".csv", ".tsv")
-_SET_NAME = re.compile(r"(?<![a-z])(train|test|dev|valid|eval)(ing|ation|uation)?(?![a-z])")
 
 
 class Folder:
@@ -89,11 +89,18 @@ class Folder:
         if not (utterances or self.media or self.unused or self.problems.refusals):
             raise UserError(f"{self.root} holds neither a wav.scp nor audio files")
         heard = {_real(path) for audio in {each.audio for each in utterances} for path in files_of(audio)}
-        for path in (path for path in self.media if _real(path) not in heard):
-            self.problems.note("recordings that are not used: no transcript is theirs", path)
-        for path in (path for path in self.others if path not in used or path in self.unused):
-            self.problems.note("files that are not used", path, self.unused.get(path, ""))
-        return iter(utterances)
+        # What a refused transcript would have used is not known yet.
+        for path in () if self.problems.refusals else (*self.media, *self.others):
+            if is_recording(path) and path.name[0] != "." and _real(path) not in heard:
+                self.problems.note("recordings that are not used: no transcript is theirs", path)
+            elif _real(path) not in heard and (path not in used or path in self.unused):
+                self.problems.note("files that are not used", path, self.unused.get(path, ""))
+        sets = {audio: self._set_of(audio) for audio in {each.audio for each in utterances}}
+        has_sets = all(sets.values()) and set(sets.values()) > {"train"}
+        return (replace(each, set_name=sets[each.audio]) if has_sets else each for each in utterances)
+
+    def _set_of(self, audio: Path | str | None) -> str:
+        return set_named(os.path.relpath(audio.parent, self.root)) if isinstance(audio, Path) else ""
 
     def linked_files(self) -> Iterator[Path]:
         """The recordings that may lie outside the folder: all but those with a .txt beside them."""
@@ -110,8 +117,7 @@ class Folder:
             is_other_form = _real(self.recordings.beside(audio) or audio) in self.transcript_of
             if transcript := self.plain.get(audio):
                 try:
-                    text = " ".join(line for _, line in numbered_lines(transcript))
-                    yield Utterance("", audio, text, speakers[audio], origin=str(transcript))
+                    yield Utterance("", audio, _plain_text(transcript), speakers[audio], origin=str(transcript))
                 except UserError as error:
                     self.problems.refuse("transcripts that can't be read", error)
             # Beside timed transcripts, the other recordings are long ones that nobody has got to yet.
@@ -130,23 +136,32 @@ class Folder:
 
     def _subfolders(self, paths: list[Path]) -> dict[Path, str]:
         """Recordings in several subfolders are those of several speakers."""
-        folders = {path: Path(os.path.relpath(path.parent, self.root)).parts for path in paths}
+        inside = {path: Path(os.path.relpath(path.parent, self.root)).parts for path in paths}
+        folders = {path: tuple(p for p in parts if p not in ("train", "test")) for path, parts in inside.items()}
         are_several = len(set(folders.values())) > 1
         return {path: "-".join(parts) * (are_several and ".." not in parts) for path, parts in folders.items()}
 
     def tables(self) -> list[Path]:
-        """Hugging Face's metadata files, or else the one table or manifest that lists transcripts."""
+        """Hugging Face's metadata files, or else the one table, or the one of each folder, that lists transcripts."""
         if self.transcript_of and 2 * len(self.transcript_of) >= len({path.with_suffix("") for path in self.media}):
             return []
-        found = [path for path in self.others if path.suffix.lower() in (*TABLES, ".parquet") or is_manifest(path)]
+        others = sorted(set(self.others) - set(self.transcript_of.values()))
+        found = [path for path in others if path.suffix.lower() in (*TABLES, ".txt", ".parquet") or is_manifest(path)]
         metadata = [path for path in found if path.name.lower().startswith("metadata.")]
-        tables = [path for path in found if _lists_transcripts(path)]
+        tables = [path for path in found if not TRANSLATION.search(path.stem.casefold()) and _lists_transcripts(path)]
         tables = [path for path in tables if path in metadata] or tables or ([] if self.transcript_of else metadata[:1])
-        folders = {table.parent for table in tables}
-        sets = {name[1] for path in folders if (name := _SET_NAME.search(str(path.relative_to(self.root)).lower()))}
-        if len(tables) > 1 and (len(folders) < len(tables) or len(sets) > 1 or tables[0] not in metadata):
+        # LibriSpeech has a 19-198.trans.txt in each folder.
+        are_alike = set(tables) <= set(metadata) or len({table.name.lstrip("0123456789-") for table in tables}) == 1
+        if len(tables) > 1 and not (are_alike and len({table.parent for table in tables}) == len(tables)):
             raise UserError(f"{self.root} holds several sets: give one of {', '.join(map(str, tables[:12]))}")
         return tables
+
+
+def _plain_text(path: Path) -> str:
+    """Without what some corpora put before the words: the file's own id, or TIMIT's first and last sample."""
+    text = " ".join(line for _, line in numbered_lines(path))
+    own_id = f"|{re.escape(path.stem)}" if len(path.stem) > 4 and re.search(r"\d", path.stem) else ""
+    return re.sub(rf"^(?:0 \d{{4,}}{own_id})\s+(?=\S)", "", text)
 
 
 def _lists_transcripts(path: Path) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from local.corpora.sources.columns import parse_times
 from local.corpora.sources.finding import find_audio, in_its_folder, recipe_folders
-from local.corpora.sources.times import parse_times
 from local.corpora.sources.utterance import Utterance
 from utils.files import numbered_lines
 from utils.problems import Problems

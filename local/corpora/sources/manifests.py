@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from local.corpora.importing.naming import as_token
+from local.corpora.sources.columns import COLUMNS, KNOWN_NAMES, column_name
 from local.corpora.sources.finding import find_audio, in_its_folder, recipe_folders
-from local.corpora.sources.rows import Rows, column_name
-from local.corpora.sources.table import COLUMNS, read_source_table, utterances_of
+from local.corpora.sources.rows import Rows
+from local.corpora.sources.table import read_source_table, utterances_of
 from local.corpora.sources.utterance import Utterance
 from local.corpora.sources.whole_files import read_unicode
 from utils.errors import UserError
@@ -36,15 +37,15 @@ def read_listing(path: Path, problems: Problems) -> Iterator[Utterance]:
 def _read_manifest(path: Path, problems: Problems) -> Iterator[Utterance]:
     entries = list(_entries(path))
     keys = list(dict.fromkeys(key for _, entry in entries for key in entry))
-    if {"recording_id", "supervisions", "tracks"} & set(keys) and not _names_audio(keys):
-        return _read_lhotse(path, entries, problems)
-    if "sources" in keys and not _names_audio(keys):
-        raise UserError(f"{path} lists Lhotse's recordings: give the supervisions beside it, or the cuts")
     if entries and not _names_audio(keys):
+        if {"recording_id", "supervisions", "tracks"} & set(keys):
+            return _read_lhotse(path, entries, problems)
+        if "sources" in keys:
+            raise UserError(f"{path} lists Lhotse's recordings: give the supervisions beside it, or the cuts")
         raise UserError(f"{path}: no key is named audio, audio_filepath or file_name; there are {', '.join(keys[:20])}")
     rows = [(where, _cells(entry, where, problems)) for where, entry in entries]
     names = list(dict.fromkeys(name for _, cells in rows for name in cells))
-    return (utterance for utterance, _ in utterances_of(path, Rows(str(path), names, rows), problems))
+    return utterances_of(path, Rows(str(path), names, rows), problems)
 
 
 def _names_audio(keys: list[str]) -> bool:
@@ -82,7 +83,7 @@ def _cells(entry: Entry, where: str, problems: Problems) -> dict[str, str]:
             value = value.get("path")
         if name == "channel_selector" and value not in (None, "average"):
             name, value = "channel", value + 1 if isinstance(value, int) else value
-        if isinstance(value, list | dict) and any(name in names for names in COLUMNS.values()):
+        if isinstance(value, list | dict) and name in KNOWN_NAMES:
             problems.refuse("values that are neither text nor a number", where, key)
         if value is not None:
             cells[name] = str(value).strip().encode(errors="replace").decode()

@@ -19,6 +19,7 @@ class Utterance:
     recording: str = ""
     recording_file: str = ""  # the name that NIST's files give the recording
     origin: str = ""  # the file and line, for messages
+    set_name: str = ""  # where one source holds several sets
     stated: float | None = None  # the seconds that the corpus gives a whole recording
 
     @property

@@ -1,22 +1,23 @@
-"""Timed text in columns: ELAN's tab-delimited export, Audacity's labels, and HTK's .lab."""
+"""Timed text in columns: ELAN's and Praat's tables, Audacity's labels, Whisper's printout, and HTK's .lab."""
 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path, PureWindowsPath
 
+from local.corpora.sources.columns import COLUMNS, TIME_COLUMN, TimeColumns, column_name, seconds_of
 from local.corpora.sources.finding import is_recording
-from local.corpora.sources.times import seconds_of
 from local.corpora.timed.elan import path_of_url
 from local.corpora.timed.tiers import Annotation, MediaLink, Tier, TimedTranscript
 from utils.errors import UserError
 from utils.files import numbered_lines
+from utils.problems import Problems
 from utils.text.columns import split_cells
 
 HTK_UNITS_PER_SECOND = 1e7
 MAX_TITLE_LINES, TELLING_CHARACTERS = 10, 1000
+NO_TIMES = "expected a begin and an end time, in hh:mm:ss.ms, ss.msec or msec"
 _MEDIA_LINE = re.compile(r'"?#(file:.*?)(?: -- offset: (\d+).*|["\s,;]*)')
-_HEADER = re.compile(r"Begin Time - [^\t,;]*([\t,;])")
 _TIME_FORMS = {
     "hh:mm:ss.ms": r"\d+:\d\d:\d\d[.,]\d+", "ss.msec": r"\d+[.,]\d+|[\d.,]+E[-+]\d+",
     "msec": r"\d+", "frames": r"\d+(?::\d\d){3}",
@@ -25,36 +26,42 @@ _ANY_TIME = "|".join(_TIME_FORMS.values())
 # Whole numbers between commas are more likely a transcript's.
 _ROW = re.compile(rf"(?=[^\t;,]*([\t;,]))(?=.*(?:\t|\d[.:]\d))(?:[^\t;,]*\1){{0,2}}(?:(?:{_ANY_TIME})\1){{2}}")
 _HTK_ROW = re.compile(r"\s*(\d+(?:\.\d+)?) +(\d+(?:\.\d+)?) +(\S.*)")
-_FILE_COLUMNS = ("File", "File Path", "File Name")
+_WHISPER_TIMES = re.compile(r"^\[([\d:.]+) --> ([\d:.]+)\]\s*")
 
 Rows = Sequence[tuple[int, list[str]]]
 
 
 def read_labels(path: Path) -> list[TimedTranscript]:
     """Nothing, if the file is of another kind. An export of several files gives a transcript for each."""
-    links, lines = [], numbered_lines(path)
+    # Audacity puts a label's frequencies on a line of their own.
+    links, lines = [], ((number, line) for number, line in numbered_lines(path) if not line.startswith("\\\t"))
     opening = list(islice(lines, MAX_TITLE_LINES))
     if path.suffix.lower() == ".lab" and opening and _HTK_ROW.fullmatch(opening[0][1].replace("\t", " ")):
         return _read_htk(path)
-    for at, (number, whole) in enumerate(opening):
+    if opening and _WHISPER_TIMES.match(opening[0][1]):
+        return [TimedTranscript(path, [Tier("", list(_read_whisper(path)))], has_choice=False)]
+    for number, whole in opening:
         line = whole[:TELLING_CHARACTERS]
         if media := _MEDIA_LINE.fullmatch(line):
             if int(media[2] or 0):
                 raise UserError(f"{path}:{number}: the times may or may not count the media's offset: give the .eaf")
             links.append(MediaLink(path_of_url(media[1])))
-        elif found := (header := _HEADER.search(line)) or _ROW.match(line.replace('"', "")):
-            rows = [(number, split_cells(line, found[1])) for number, line in chain(opening[at:], lines)]
+        elif found := (header := _header(line, f"{path}:{number}")) or _ROW.match(line.replace('"', "")):
             break
         elif re.search("[\t,;]", line.rstrip("\t,; ")):
             return []
     else:
         return []
-    if any(is_recording(cell) for _, cells in rows[:2] for cell in cells):
+    opening = opening[opening.index((number, whole)) :]
+    first = [cell for _, line in opening[:2] for cell in split_cells(line, found[1])]
+    names_audio = header and {*map(column_name, split_cells(line, found[1]))} & {*COLUMNS["audio"]}
+    if any(map(is_recording, first)) or (names_audio and not any(cell.lower().endswith(".eaf") for cell in first)):
         return []  # a table of audio and text
+    rows = [(number, split_cells(line, found[1])) for number, line in chain(opening, lines)]
     width = max(len(cells) for _, cells in rows)
     rows = [(number, cells + [""] * (width - len(cells))) for number, cells in rows if any(cells)]
     files: dict[str, dict[tuple[str, str], list[Annotation]]] = {}
-    for cells, name, speaker, annotation in (_tier_in_each_column if header else _tier_in_each_row)(path, rows):
+    for cells, name, speaker, annotation in (_under_header if header else _without_header)(path, rows):
         stem = next((PureWindowsPath(cell).stem for cell in cells if cell.lower().endswith(".eaf")), "")
         files.setdefault(stem, {}).setdefault((name, speaker), []).append(annotation)
     return [
@@ -69,42 +76,59 @@ def read_labels(path: Path) -> list[TimedTranscript]:
     ]
 
 
-def _tier_in_each_column(path: Path, rows: Rows) -> Iterator[tuple[list[str], str, str, Annotation]]:
-    (_, names), *rows = rows
-    timed = [column for column, name in enumerate(names) if re.match("(Begin Time|End Time|Duration) - ", name)]
-    tiers = [column for column, name in enumerate(names) if name and column not in timed and name not in _FILE_COLUMNS]
-    for (number, cells), (start, end) in zip(rows, _times(path, rows, timed, names), strict=True):
-        yield from ((cells, names[column], "", Annotation(start, end, cells[column], number)) for column in tiers)
+def _header(line: str, where: str) -> re.Match[str] | None:
+    """The separator, if the line names a start and an end or a duration."""
+    if separator := re.search("(\t)", line) or re.search("([,;])", line):
+        times = TimeColumns.among([column_name(cell) for cell in split_cells(line, separator[1])], {}, where)
+        return separator if times.start and (times.end or times.duration) else None
+    return None
 
 
-def _tier_in_each_row(path: Path, rows: Rows) -> Iterator[tuple[list[str], str, str, Annotation]]:
+def _under_header(path: Path, rows: Rows) -> Iterator[tuple[list[str], str, str, Annotation]]:
+    """Each column is a tier, unless one column names each row's."""
+    (number, titles), *rows = rows
+    names = list(map(column_name, titles))
+    times, problems = TimeColumns.among(names, {}, f"{path}:{number}"), Problems()
+    others = {"", "tier", *COLUMNS["audio"], *COLUMNS["speaker"], *filter(TIME_COLUMN.fullmatch, names)}
+    tiers = [at for at, name in enumerate(names) if name not in others]
+    for number, cells in rows:
+        row = dict(zip(names, cells, strict=True))
+        start, end, _ = times.read(row, "", problems)
+        if start is None or end is None or problems.refusals:
+            raise UserError(f"{path}:{number}: {NO_TIMES}")
+        speaker = next((row[name] for name in COLUMNS["speaker"] if name in row), "")
+        for at in tiers:
+            is_rows_own = row.get("tier") and (len(tiers) == 1 or names[at] in COLUMNS["text"])
+            yield cells, row["tier"] if is_rows_own else titles[at], speaker, Annotation(start, end, cells[at], number)
+
+
+def _without_header(path: Path, rows: Rows) -> Iterator[tuple[list[str], str, str, Annotation]]:
     """The tier and the participant, if they are there, then the times, then the text."""
-    width = len(rows[0][1])
-    counts = [sum(bool(re.fullmatch(_ANY_TIME, cells[column])) for _, cells in rows) for column in range(width - 1)]
-    timed = [column for column, count in enumerate(counts) if 2 * count > len(rows)]
-    for (number, cells), (start, end) in zip(rows, _times(path, rows, timed, []), strict=True):
-        name, speaker, *_ = [*cells[: timed[0]], "", ""]
-        yield cells, name, speaker, Annotation(start, end, cells[timed[-1] + 1], number)
-
-
-def _times(path: Path, rows: Rows, timed: list[int], names: list[str]) -> Iterator[tuple[float, float]]:
-    """Each time may be there in several forms. The first two columns of one form are the begin and the end."""
 
     def form_of(column: int) -> str:
-        if names:
-            return names[column].partition(" - ")[2]
-        fitting = (form for form, shape in _TIME_FORMS.items() for _, row in rows if re.fullmatch(shape, row[column]))
-        return next(fitting, "")
+        return next(form for form, shape in _TIME_FORMS.items() for _, row in rows if re.fullmatch(shape, row[column]))
 
-    forms = {column: form_of(column) for column in timed}
-    groups = ([column for column in timed if forms[column] == form] for form in _TIME_FORMS if form != "frames")
+    width = len(rows[0][1])
+    counts = [sum(bool(re.fullmatch(_ANY_TIME, cells[column])) for _, cells in rows) for column in range(width - 1)]
+    forms = {column: form_of(column) for column, count in enumerate(counts) if 2 * count > len(rows)}
+    # Each time may be there in several forms. The first two columns of one form are the begin and the end.
+    groups = ([column for column in forms if forms[column] == form] for form in _TIME_FORMS if form != "frames")
     columns = next((group for group in groups if len(group) > 1), [])
     for number, cells in rows:
         start, end, *_ = [*(seconds_of(cells[column]) for column in columns), None, None]
         if start is None or end is None:
-            raise UserError(f"{path}:{number}: expected a begin and an end time, in hh:mm:ss.ms, ss.msec or msec")
-        end += start if names and names[columns[1]].startswith("Duration") else 0
-        yield (start / 1000, end / 1000) if forms[columns[0]] == "msec" else (start, end)
+            raise UserError(f"{path}:{number}: {NO_TIMES}")
+        scale = 1000 if forms[columns[0]] == "msec" else 1
+        name, speaker, *_ = [*cells[: min(forms)], "", ""]
+        yield cells, name, speaker, Annotation(start / scale, end / scale, cells[max(forms) + 1], number)
+
+
+def _read_whisper(path: Path) -> Iterator[Annotation]:
+    for number, line in numbered_lines(path):
+        found = _WHISPER_TIMES.match(line)
+        if not found or (start := seconds_of(found[1])) is None:
+            raise UserError(f"{path}:{number}: {NO_TIMES}")
+        yield Annotation(start, seconds_of(found[2]), line[found.end() :], number)
 
 
 def _read_htk(path: Path) -> list[TimedTranscript]:

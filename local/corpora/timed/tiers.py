@@ -32,7 +32,8 @@ WORDS = _named(r"words? wd mots?")
 CONTACT_LANGUAGE = _named("""english eng en spanish español castellano spa es esp french français fra fr portuguese
     português por pt russian rus ru german deutsch deu de chinese mandarin zh indonesian ind malay arabic hindi nepali
     swahili dutch italian japanese pisin tpi bislama trans tr trs""")
-_PAUSE_LABELS = {"sil", "sp", "pau", "<p:>", "#", "_"}
+# What aligners, Praat and SayMore write on stretches with no words. The second kind are words in some languages.
+_NO_WORDS, _PERHAPS_NO_WORDS = {"sp", "<p:>", "#", "_", "%ignore%"}, {"sil", "pau", "silent", "sounding"}
 
 
 class Annotation(NamedTuple):
@@ -52,8 +53,15 @@ class Tier:
 
     def __post_init__(self) -> None:
         self.name = normalize("NFC", self.name)
-        self.annotations = [each for each in self.annotations if each.text.strip()]
-        self.speaker = self.speaker.strip() or self.name.partition("@")[2]
+        # ELAN has tx@Eva, and the Montreal Forced Aligner "Eva - words".
+        named = self.name.partition("@")[2] or "".join(re.findall("(.+) - (?:words|phones)$", self.name))
+        self.speaker = self.speaker.strip() or named
+        self.speaker = "" if self.speaker.casefold() == "unknown" else self.speaker
+        texts = [text for each in self.annotations if (text := each.text.strip())]
+        edges = texts[:1] + texts[-1:] if WORDS.search(self.role) else []
+        labels = {text for text in _PERHAPS_NO_WORDS if text in edges or texts.count(text) > max(1, len(texts) / 5)}
+        labels |= {"", *_NO_WORDS} | ({"sounding"} if "silent" in labels else set())
+        self.annotations = [each for each in self.annotations if each.text.strip() not in labels]
 
     @property
     def role(self) -> str:
@@ -62,11 +70,12 @@ class Tier:
         return re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", role).casefold()
 
     def may_be_transcript(self) -> bool:
+        """By its name, its type and the length of its annotations, if it has any."""
         lengths = [each.end - each.start for each in self.annotations if each.end is not None]
         is_phones = len(lengths) > 2 and median(lengths) <= MAX_PHONE_SECONDS
         label = f"{self.role} {self.kind.casefold()}"
         is_other = OTHER.search(self.role if TRANSCRIPT.search(self.role) else label)
-        return bool(self.annotations) and not (is_phones or is_other or TRANSLATION.search(label))
+        return not (is_phones or is_other or TRANSLATION.search(label))
 
     def phrases(self) -> Iterator[Annotation]:
         """Words are too short to be utterances, so a tier of them is cut only at pauses."""
@@ -75,8 +84,6 @@ class Tier:
             return
         phrase: Annotation | None = None
         for word in sorted(self.annotations, key=lambda each: each.start):
-            if word.text.strip() in _PAUSE_LABELS:
-                continue
             if phrase and word.start < min((phrase.end or 0) + PAUSE_SECONDS, phrase.start + MAX_PHRASE_SECONDS):
                 phrase = phrase._replace(end=word.end, text=f"{phrase.text} {word.text}")
             else:
@@ -154,8 +161,10 @@ def _is_certain(candidates: list[Tier], tiers: list[Tier]) -> bool:
     roles, speakers = {(tier.role, tier.kind) for tier in candidates}, {tier.speaker for tier in candidates}
     if len(roles) > 1 or len(speakers) < len(candidates) or CONTACT_LANGUAGE.search(candidates[0].role):
         return False
-    is_left_empty = any(TRANSCRIPT.search(tier.role) and not tier.annotations for tier in tiers)
-    return bool(TRANSCRIPT.search(candidates[0].role)) or not is_left_empty
+    # Where the transcript's tier has been left empty, the one with text is the translation.
+    role = candidates[0].role
+    empty = [t for t in tiers if not t.annotations and t.may_be_transcript() and t.role not in (role, "default")]
+    return bool(TRANSCRIPT.search(role)) or not empty
 
 
 def _same_speech(tiers: list[Tier]) -> str:
@@ -172,4 +181,5 @@ def _listed(tiers: list[Tier]) -> str:
         sample = f": {tier.annotations[0].text[:25]!r}" if tier.annotations and len(tiers) <= 8 else ""
         return f"{tier.name} ({len(tier.annotations)}{sample})"
 
-    return ", ".join(map(shown, sorted(tiers, key=lambda tier: not tier.may_be_transcript()))) or "it has no text"
+    likeliest_first = sorted(tiers, key=lambda tier: not (tier.annotations and tier.may_be_transcript()))
+    return ", ".join(map(shown, likeliest_first)) or "it has no text"

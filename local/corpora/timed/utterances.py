@@ -1,6 +1,6 @@
 """Timed transcripts become utterances of the recordings that they belong to."""
 
-import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 
@@ -14,6 +14,8 @@ from local.corpora.timed.tiers import TRANSCRIPT, WORDS, Tier, TimedTranscript, 
 from utils.problems import Problems
 from utils.step import say
 
+# The commonest of them. X-SAMPA has backslashes too.
+_TRIGRAPH = re.compile(r"""\\(sw|[sz]h|n[gj~]|e[fp]|ct|[ih][cs]|a[es]|vt|tf|dh|\?g|:f|'[12]|o/|c,|[aeiou]['`"^~])""")
 READERS = {".eaf": read_elan, ".textgrid": read_textgrid, ".srt": read_subtitles, ".vtt": read_subtitles}
 
 
@@ -29,14 +31,16 @@ def recording_of(transcript: TimedTranscript, recordings: Recordings) -> tuple[P
     """
     folder, links = transcript.path.parent, transcript.links
     names = [PurePath(link.path).name for link in links]
-    for link, name in zip(links, names, strict=True):
-        for place in (link.path if not os.path.isabs(link.path) else name, name):  # noqa: PTH117
-            if os.path.isfile(path := find_audio(place, [folder])):  # noqa: PTH113
-                return path, link.offset
     namesake = folder / f"{transcript.stem}.eaf" if transcript.stem else transcript.path
     found = recordings.beside(namesake)
+    for link, name in zip(links, names, strict=True):
+        path = find_audio(name if PurePath(link.path).is_absolute() else link.path, [folder])
+        path = path if path.is_file() else find_audio(name, [folder])
+        # A file that began as a copy of another still links to that one's recording.
+        if path.is_file() and not (found and path.stem != namesake.stem and path.with_suffix(".eaf").exists()):
+            return path, link.offset
     for link, name in zip([] if found else links, names, strict=False):
-        if elsewhere := (Path(link.path) if os.path.isfile(link.path) else recordings.anywhere(folder / name)):  # noqa: PTH113
+        if elsewhere := (Path(link.path) if Path(link.path).is_file() else recordings.anywhere(folder / name)):
             return elsewhere, link.offset
     return found or recordings.anywhere(namesake), links[0].offset if links else 0.0
 
@@ -50,11 +54,14 @@ def timed_utterances(
     if not problems.refusals and (choice := describe_choice(transcripts, chosen)):
         say(choice)
     # Where tiers differ in name, and the names are not those of a transcript, they are people's.
-    names = {each.name for tiers in chosen for each in tiers if _may_name_a_person(each)}
+    names = {each.name.casefold() for tiers in chosen for each in tiers if _may_name_a_person(each)}
     for (transcript, audio, offset), tiers in zip(located, chosen, strict=True):
         for each in tiers:
-            speaker = each.speaker or (each.name if len(tiers) > 1 or names > {each.name} else "")
+            speaker = each.speaker or (each.name if len(tiers) > 1 or names > {each.name.casefold()} else "")
             for start, end, text, line in each.phrases():
+                if transcript.path.suffix.lower() == ".textgrid" and (found := _TRIGRAPH.search(text)):
+                    kind = 'Praat\'s backslash trigraphs: use its "Convert to Unicode", and save'
+                    problems.refuse(kind, transcript.path, f"{found[0]} at {start:g} s")
                 yield Utterance(
                     "",
                     audio,

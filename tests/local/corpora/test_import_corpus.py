@@ -64,7 +64,7 @@ def test_a_table_as_people_save_it(table):
         (CLEAN.replace("\t", ","), "more cells than the header.*\n.*t.tsv:2"),
         (CLEAN.replace("text", "words"), "no column is named text; rename or remove: words"),
         (CLEAN.replace("speaker", "text"), "two columns named text"),
-        ("a.wav\tano\n", "no header row"),
+        ("a.wav\teva\tano\n", "no header row"),
         ("audio\ttext\n", "holds no utterances"),
         ("audio\ttext\nc.wav\tano\n", "no audio can be read"),
         ("audio,start,end,text\na.wav,soon,1,ano\n", "t.tsv:2: 'soon'"),

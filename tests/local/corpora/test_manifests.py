@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from local.alphabet import alphabet
 from tests.local.corpora.files import problems
 from utils.datadir import read_table
 from utils.errors import UserError
+from utils.stamps import Stamp
 
 CUT = [("a.wav", 0.5, 2.5, "eva", "dobrý den")]
 WHOLE = [("a.wav", 0, 3, "eva", "dobrý den")]
@@ -122,3 +124,74 @@ def test_unknown_speakers_are_said_to_be_and_can_come_from_names(imported, capsy
     assert [row[3] for row in imported({}, speaker_pattern="in/*_{speaker}_a.wav")] == ["1", "2", "1"]
     with pytest.raises(UserError, match="names unlike --speaker-pattern"):
         imported({}, speaker_pattern="{speaker}-*")
+
+
+CLIPS = {"wavs/a-1.wav": 1, "wavs/b-2.wav": 2}
+
+
+@pytest.mark.parametrize("is_folder", [False, True])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("metadata.csv", 'a-1|"Mám 2 psy|"Mám dva psy\nb-2||Ne\n'),
+        ("line_index.tsv", "a-1\tMám dva psy\nb-2\tNe\n"),
+        ("list.csv", 'wavs/a-1.wav,"Mám, dva psy"\nwavs/b-2.wav,Ne\n'),
+        ("wavs/1.trans.txt", "a-1 MÁM DVA PSY\nb-2 NE\n"),
+        ("t.csv", "file,utterance\na-1,Mám dva psy\nb-2,Ne\n"),
+    ],
+)
+def test_a_list_needs_no_header_and_its_names_no_suffix(imported, name, content, is_folder):
+    found = imported(CLIPS | {name: content}, "" if is_folder else name)
+    assert [(row[0], row[4]) for row in found] == [("a-1.wav", "mám dva psy"), ("b-2.wav", "ne")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a-1|ano|eva\nb-2|ne|jan", "add one, such as audio,text"),
+        ("a-1,1.0\nb-2,2.0", "add one, such as audio,text"),
+        ("a-1,ano\nb-2,ne\nb-2,ano, ne", "more cells.*\n.*t.csv:3"),
+        ("audio,text,language\na-1,ano,cs\nb-2,yes,en", "the column language.*\n.*cs, en"),
+        ("audio,text,tier\na-1,ano,tx\nb-2,yes,ft", "the column tier"),
+        ("audio,text,start,end\na-1,ano,0,900\nb-2,ne,500,1500", "name milliseconds start_ms"),
+    ],
+)
+def test_a_table_that_may_mean_something_else_is_refused(imported, content, message):
+    with pytest.raises(UserError, match=message):
+        imported(CLIPS | {"t.csv": content}, "t.csv")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"t.csv": "audio,text,split\nx/a.wav,ano,train\nx/b.wav,n+e,Test", "x/a.wav": 1, "x/b.wav": 1},
+        {"train/a.wav": 1, "train/a.txt": "ano", "test/b.wav": 1, "test/b.txt": "n+e"},
+        {"train/a.wav": 1, "test/b.wav": 1}
+        | {"train/metadata.csv": "file_name,text\na.wav,ano", "test/metadata.csv": "file_name,text\nb.wav,n+e"},
+    ],
+)
+def test_the_sets_of_one_source_stay_apart(imported, files):
+    def texts(**options):
+        return [row[4] for row in imported(files, **options)]
+
+    assert texts(role="train") == ["ano"] and "test (1)" in problems()
+    assert texts(data=Path("test")) == texts(split="test") == ["n e"]
+    assert texts(split="train,test") == texts(split="all") == ["ano", "n e"]
+    for options in ({}, {"split": "dev"}):
+        with pytest.raises(UserError, match=r"several sets.*train \(1\).*--split"):
+            texts(**options)
+    assert "+" not in alphabet(Path("in"), Path("alphabet"), lang="xx")
+
+
+@pytest.mark.parametrize(
+    ("names", "cells", "was_wrong"),
+    [("offset,duration", "0.5,2", True), ("start,duration", "0.5,2", True), ("start,end", "0.5,2.5", False)],
+)
+def test_an_import_that_the_release_misread_is_redone(imported, capsys, names, cells, was_wrong):
+    imported({"a.wav": 3, "t.csv": f"audio,text,{names}\na.wav,ano,{cells}"}, "t.csv")
+    stamp = Stamp.load(path := Path("data/.stamps/import_corpus.json"))
+    stamp.recipe.inputs = {name: value for name, value in stamp.recipe.inputs.items() if "column" not in name}
+    stamp.save(path)
+    capsys.readouterr()
+    imported({}, "t.csv")
+    assert ("up to date" not in capsys.readouterr().err) == was_wrong

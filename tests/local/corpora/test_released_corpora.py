@@ -98,8 +98,8 @@ def test_ntcir():
     table = make_ntcir(CORPUS, train=1, dev=1, test=1, ipus=2, held_out_ipus=2)
     ntcir(table, OUT)
     assert read_table(imported("test", "ja") / "utt2doc") == {"07-03_0000": "07-03", "07-03_0001": "07-03"}
-    table.write_text(table.read_text() + "eval\t07-03\t9\twav/07-03.wav\t0\t1\t音声\n")
-    with pytest.raises(UserError, match=r"(?s)segments.tsv:8: 'eval'.*kanji"):
+    table.write_text(table.read_text() + "spare\t07-03\t9\twav/07-03.wav\t0\t1\t音声\n")
+    with pytest.raises(UserError, match=r"(?s)segments.tsv:8: 'spare'.*kanji"):
         ntcir(table, OUT)
 
 

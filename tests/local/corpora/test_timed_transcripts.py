@@ -12,6 +12,7 @@ SPEECH = ('TIER_ID="A"', ("a1", 500, 2500, "Dobrý den"), ("a2", 3000, 4250, "Ř
 GRID = textgrid({"A": [(0, 0.5, ""), *SAID]})
 SRT = "1\n00:00:00,500 --> 00:00:02,500\n{\\an8}<i>Dobrý\nden</i>\n\n2\n00:00:03,000 --> 00:00:04,250\n- Řekl ano\n"
 TIMES = ["00:00:00.500\t0.5\t00:00:02.500\t2.5\t00:00:02.000\t2.0", "00:00:03.000\t3.0\t00:00:04.250\t4.25\t00:00:01.250\t1.25"]  # noqa: E501 # fmt: skip
+NAMED_FOR_THEIR_HABIT = ("exponent", "pauses", "praat", "whisper", "scrolling")
 FORMS = {
     "talk.eaf": eaf(SPEECH),
     "renamed.eaf": eaf(SPEECH),
@@ -51,14 +52,24 @@ FORMS = {
     "all.csv": '"Begin Time - ss.msec","Duration - ss.msec","tx","ft","File"\n'
     '0.5,2,"Dobrý den","Good day","talk.eaf"\n3,1.25,"Řekl, ano",,"talk.eaf"\n',
     "talk.csv": 'Session one;;;\n"A";"00:00:00.500";"00:00:02.500";"Dobrý den"\nA;00:00:03.000;00:00:04.250;Řekl ano',
-    "talk.wav.txt": "0.500000\t2.500000\tDobrý den\n3.000000\t4.250000\tŘekl ano\n",
+    "exponent.TextGrid": textgrid({"A": [(-1, "5e-05", ""), *SAID]}),
+    "pauses.TextGrid": textgrid({"A": [(0, 0.5, "silent"), *SAID, (5, 6, "silent"), (6, 7, "sounding"), (7, 8, "#")]}),
+    "saymore.eaf": eaf((*SPEECH, ("a4", 7000, 8000, "%ignore%"))),
+    "toolbox_import.eaf": eaf(('TIER_ID="tx@unknown" PARTICIPANT="unknown"', *SPEECH[1:])),
+    "praat.txt": "tmin\ttier\ttext\ttmax\n0.5\tA\tDobrý den\t2.5\n0.5\tft\tHi\t2.5\n3\tA\tŘekl ano\t4.25\n",
+    "talk.tsv": "start_ms\tend_ms\ttext\n500\t2500\tDobrý den\n3000\t4250\tŘekl ano\n",
+    "whisper.txt": "[00:00.500 --> 00:02.500]  Dobrý den\n[00:03.000 --> 00:04.250]  Řekl ano\n",
+    "scrolling.vtt": "WEBVTT\n\n00:00.500 --> 00:02.500\n \nDobrý<00:01.000><c> den</c>\n\n"
+    "00:02.500 --> 00:03.000\nDobrý den\n \n\n00:03.000 --> 00:04.250\nDobrý den\nŘekl<00:04.000><c> ano</c>\n",
+    "talk.wav.txt": "0.500000\t2.500000\tDobrý den\n\\\t100.0\t900.0\n3.000000\t4.250000\tŘekl ano\n",
 }
 
 
 @pytest.mark.parametrize("is_alone", [False, True])
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_gives_the_same_utterances(imported, name, is_alone):
-    assert imported({"talk.wav": 9, name: FORMS[name]}, name * is_alone) == RIGHT
+    file = f"talk{Path(name).suffix}" if name.split(".")[0] in NAMED_FOR_THEIR_HABIT else name
+    assert imported({"talk.wav": 9, file: FORMS[name]}, file * is_alone) == RIGHT
 
 
 def test_random_intervals_come_back_from_both_programs_files(imported):
@@ -105,6 +116,7 @@ def test_several_candidates_are_listed_and_the_choice_names_the_speakers(importe
         [('TIER_ID="B" LINGUISTIC_TYPE_REF="translation"', ("a1", 0, 900, "yes"))],
         [('TIER_ID="English"', ("a1", 0, 900, "yes"))],
         [('TIER_ID="Transcription"', ("a1", 0, 900, "")), ('TIER_ID="Polski"', ("a2", "a1", "tak"))],
+        [('TIER_ID="Abui"', ("a1", 0, 900, "")), ('TIER_ID="Polski"', ("a2", "a1", "tak"))],
         [(f'TIER_ID="{name}" PARTICIPANT="{name}"', (f"{name}1", 0, 900, "ano")) for name in "ab"],
     ],
 )
@@ -128,6 +140,7 @@ def test_subtitles_name_their_speakers_and_keep_their_numbers(imported):
         ("talk.TextGrid", textgrid({"A": SAID}, short=True)[:-8], "cut short: tier A has 1 of 2"),
         ("talk.TextGrid", GRID.encode("cp1250"), "talk.TextGrid:22: the text is not UTF-8"),
         ("talk.TextGrid", b"ooBinaryFile\x08TextGrid", "Save as text file"),
+        ("talk.TextGrid", textgrid({"A": [(0, 1, r"b\swt")]}), "Convert to Unicode"),
         ("talk.srt", SRT.replace("03,000", "O3,000"), "talk.srt:7: expected times"),
         ("talk.lab", "0 500000 a\n500000 1000000 n\n1000000 1500000 o\n", "as short as phones"),
     ],
@@ -164,3 +177,29 @@ def test_a_rerun_sees_that_linked_audio_has_changed(imported, source):
     assert imported(files, source) == RIGHT
     clip(Path("in/talk.wav"), 4)
     assert imported({}, source)[1][2] == 4
+
+
+def test_a_textgrids_signs_and_texts_are_read_as_praat_reads_them(imported):
+    grid = textgrid({"Eva - words": [(-0.5, 1, "item [2]")], "Jan - words": [(3, 4, "ne"), (4, 5, "a"), (5, 6, "sp")]})
+    found = imported({"talk.wav": 9, "talk.TextGrid": grid})
+    assert found == [("talk.wav", 0, 1, "Eva", "item <unk>"), ("talk.wav", 3, 5, "Jan", "ne a")]
+
+
+def test_a_word_that_looks_like_a_pause_label_stays(imported):
+    grid = textgrid({"words": [(0, 1, "pět"), (1, 2, "sil"), (2, 3, "má")]})
+    assert imported({"talk.wav": 9, "talk.TextGrid": grid})[0][4] == "pět sil má"
+
+
+def test_a_copied_elan_file_goes_with_its_namesake(imported):
+    files = {"talk.wav": 9, "talk.eaf": eaf(SPEECH), "two.wav": 9, "two.eaf": eaf(SPEECH)}
+    assert [row[0] for row in imported(files)] == ["talk.wav", "talk.wav", "two.wav", "two.wav"]
+
+
+def test_a_meetings_captions_name_their_speakers(imported):
+    cues = "WEBVTT\n\n00:01.000 --> 00:02.000\nŠárka Malá: ano\n\n00:03.000 --> 00:04.000\nJan: ne\n"
+    assert [row[3:] for row in imported({"talk.wav": 9, "talk.vtt": cues})] == [("Šárka_Malá", "ano"), ("Jan", "ne")]
+
+
+def test_an_id_or_samples_before_the_words_are_no_words(imported):
+    files = {"a.wav": 1, "a.txt": "0 8000 Ano.", "eva_01.wav": 1, "eva_01.txt": "eva_01 ne"}
+    assert [row[4] for row in imported(files)] == ["ano", "ne"]

@@ -1,4 +1,4 @@
-"""Times as corpora write them, and the columns that hold them."""
+"""The names that corpora give their columns, and the times and sets that these hold."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,15 +7,39 @@ from typing import NamedTuple
 from utils.errors import UserError
 from utils.problems import Problems
 
+# Each column's names, the preferred one first.
+COLUMNS = {
+    "id": ("id", "utterance", "utterance_id", "utt_id"),
+    "audio": (
+        "audio", "audio_file", "audio_path", "audio_filepath", "path", "file", "file_name", "filename", "wav",
+        "wav_filename", "wav_path", "wav_file", "file_path", "filepath", "audio_filename", "audio_file_name",
+    ),
+    "speaker": ("speaker", "speaker_id", "client_id", "spk", "spk_id", "speakerid", "speaker_name", "participant"),
+    "document": ("document", "doc"),
+    "channel": ("channel",),
+    "text": ("text", "transcript", "transcription", "sentence", "raw_transcription", "normalized_text", "wrd"),
+}  # fmt: skip
+KNOWN_NAMES = {name for names in COLUMNS.values() for name in names}
+SET_NAMES = {"train": "train(ing)?", "dev": "dev(elopment)?|val(id(ation)?)?", "test": "test(ing)?|eval(uation)?"}
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*(?:e[-+]?\d+)?|\.\d+)")
 _SECONDS = "s|secs?|seconds?|ss_msec|hh_mm_ss(?:_ms)?"
 _MILLISECONDS = "ms|msecs?|millis|milliseconds?"
-_UNKNOWN_UNITS = "samples?|frames?|mins?|minutes?|idx|index|pal|ntsc"
-_COLUMN = re.compile(
+_UNKNOWN_UNITS = "samples?|frames?|mins?|minutes?|idx|index|pal|ntsc|hh_mm_ss_ff|smpte.*"
+TIME_COLUMN = re.compile(
     r"(?:(?:segment|seg|audio|clip|utt|utterance|time|t)_?)?"
     r"(?:(?P<start>start|begin|onset|from|[tx]min)|(?P<end>end|stop|to|[tx]max)|(?P<offset>offset)|duration|dur|length)"
     rf"(?:_?time(?:stamp)?)?(?:_?(?:in_)?(?:{_SECONDS}|(?P<ms>{_MILLISECONDS})|(?P<unknown>{_UNKNOWN_UNITS})))?"
 )
+
+
+def column_name(cell: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", re.sub(r"\((s|sec|seconds)\)", "", cell.lower())))
+
+
+def set_named(name: str) -> str:
+    """train, dev or test, for such names as Training, validation and test-clean. Otherwise nothing."""
+    words = re.findall("[a-z]+", name.lower())
+    return next((each for word in words for each, form in SET_NAMES.items() if re.fullmatch(form, word)), "")
 
 
 def seconds_of(text: str) -> float | None:
@@ -48,7 +72,7 @@ class TimeColumns(NamedTuple):
     def among(cls, names: Sequence[str], sample: Mapping[str, str], where: str) -> TimeColumns:
         """`sample` is a row, which shows whether `from` and `to` are times."""
         found: dict[str, list[re.Match[str]]] = {"start": [], "end": [], "offset": [], "duration": []}
-        for column in filter(None, map(_COLUMN.fullmatch, names)):
+        for column in filter(None, map(TIME_COLUMN.fullmatch, names)):
             if column[0] not in ("from", "to", "onset") or seconds_of(sample.get(column[0], "")) is not None:
                 found[next((role for role in ("start", "end", "offset") if column[role]), "duration")].append(column)
         # After an onset, an offset is the end.
@@ -78,6 +102,6 @@ class TimeColumns(NamedTuple):
 
 
 def _in_seconds(text: str, name: str) -> str:
-    column = _COLUMN.fullmatch(name)
+    column = TIME_COLUMN.fullmatch(name)
     is_scaled = column and column["ms"] and ":" not in text
     return str(value / 1000) if is_scaled and (value := seconds_of(text)) is not None else text
