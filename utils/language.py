@@ -17,6 +17,7 @@ from utils.files import ROOT, numbered_lines, read_toml
 from utils.text.annotations import BRACKETS, Annotations, reduce_tags
 from utils.text.characters import (
     APOSTROPHES,
+    ARMENIAN_INTONATION,
     PUNCTUATION_APOSTROPHES,
     TONE_LETTERS,
     UNSPACED_SCRIPTS,
@@ -165,7 +166,8 @@ class Language:
     def _words_of_token(self) -> Callable[[str], tuple[str, ...]]:
         """Most of a text is a few thousand tokens again and again, so each is worked out once."""
         kept = regex.escape(self.inside_words + self.signs)
-        invisible = pattern(rf"[[\p{{Default_Ignorable_Code_Point}}\u0640]--[ {kept}]]")
+        inside = r"\u0640" + ARMENIAN_INTONATION * (self.rule != FIRST_RULE)
+        invisible = pattern(rf"[[\p{{Default_Ignorable_Code_Point}}{inside}]--[ {kept}]]")
         character = pattern(rf"[[{UNSPACED_SCRIPTS}]&&\p{{L}}]\p{{M}}*")
 
         def words_of(text: str) -> list[str]:

@@ -27,6 +27,8 @@ _REMARKS = {
     UNKNOWN: r"unk|unintelligible|inaudible|unclear|indistinct|crosstalk|overlap|xx+|\?\?+",
     "": r"sil|silence|pause",
 }
+# As in <L2>water</L2>, such a pair marks words that were said.
+_SPAN = re.compile(r"<([^\W\d][\w:-]{0,40})(?:\s[^<>]{0,200})?>(?=.{0,1000}?</\1>)|</[^\W\d][\w:-]*>")
 _PAUSE = r"\.+|\d*\.\d+"
 MAX_REMARK_WORDS, MAX_CHARACTERS = 3, 200
 
@@ -78,4 +80,5 @@ class Annotations:
             opening, closing = text[found.start() : found.start(1)], text[found.end(1) : found.end()]
             return opening + self.reduce(found[1]) + closing
 
+        text = _SPAN.sub(" ", text) if "</" in text and "<" in self.certain else text
         return self.find.sub(replacement, text) if self.is_possible(text) else text

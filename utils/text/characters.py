@@ -7,11 +7,13 @@ import unicodedata
 lazy import regex
 
 # Unicode calls the last four letters, and the others punctuation or accents. People type any for any other.
-PUNCTUATION_APOSTROPHES = "'’‘´`‛′"
+PUNCTUATION_APOSTROPHES = "'’‘´`‛′׳"
 APOSTROPHES = PUNCTUATION_APOSTROPHES + "ʼʻꞌꞋ"
 # These are for character classes of the regex module.
 # Tone letters and their kin, which Unicode calls symbols though they only ever spell words.
 TONE_LETTERS = r"\u02c2-\u02c5\u02d2-\u02d7\u02de-\u02ff\ua700-\ua721\ua789\ua78a"
+# Armenian puts its question, exclamation and stress marks on a vowel, inside the word.
+ARMENIAN_INTONATION = r"\u055b\u055c\u055e"
 UNSPACED_SCRIPTS = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{scx=Yi}\p{Line_Break=Complex_Context}"
 
 # Ligatures, presentation forms and other widths. NFKC on everything would also rewrite Thai vowels and fractions.

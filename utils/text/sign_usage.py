@@ -19,7 +19,7 @@ PLENTY, LONGEST_TOKEN = 50, 200
 LETTER = rf"[[\p{{L}}\p{{M}}{TONE_LETTERS}]--[{APOSTROPHES}{UNSPACED_SCRIPTS}]]"
 IN_WORD = rf"[\w{TONE_LETTERS}]"
 VOWEL = r"[aeiouAEIOUɐɑɒæɔəɛɜɤɨɪɯøœʉʊʌ]\p{M}*"
-SIGN = r"[[!#%&*/:?@\\_°·‧׳\p{Sm}\p{Sk}\p{Sc}]--[<>]]"
+SIGN = r"[[!#%&*/:?@\\_°·‧\p{Sm}\p{Sk}\p{Sc}]--[<>]]"
 SENTENCE_MARKS = "!?:"
 # Ordinary text has these inside words too: and/or, R&D.
 ORDINARY = "#$%&*/@\\"
@@ -28,7 +28,9 @@ JOINERS = "=~"
 WEAK_JOINERS = "-_\u200c\u200d״"
 # Ordinary text has these around words, or after a sentence.
 AROUND = "*/|#$\\"
-ADDRESS = r"://|\w\.\w|^@"
+ADDRESS = r"://|^@|www\.|\w\.(?:com|org|net|edu|gov|html?)\b|\.[a-z]{2}/|@.*\.\w"
+# Punctuation, unless it stands between letters more often than after them.
+PAUSE_MARKS = '";'
 # The apostrophes of English, Dutch, French, Italian and their neighbours, which stand for what is not said.
 # And Turkish has one after a name.
 ELISION = (
@@ -85,17 +87,21 @@ def learn_settings(lines: Sequence[str]) -> dict[str, Any]:
     text = Text("\n".join(lines))
     letters, quotes = _apostrophes(text)
     signs = sorted(set(pattern(rf"[{SIGN}--[{APOSTROPHES}{TONE_LETTERS}]]").findall("".join(text.marked))))
-    found = [entry for sign in signs if (entry := _as_letter(text, sign, False))] + _digits(text)
     joiners = "".join(sign for sign in JOINERS if text.is_no_slip(text.places(sign).inner))
+    digits = _digits(text)
     # A spelling that has one such sign is likelier to have another.
-    if is_technical := bool(found or joiners or text.having(f"[{TONE_LETTERS}]")):
-        found = [entry for sign in signs if (entry := _as_letter(text, sign, True))] + _digits(text)
+    has_letter = any(_as_letter(text, sign, False) for sign in signs)
+    is_technical = bool(has_letter or digits or joiners or text.having(f"[{TONE_LETTERS}]"))
+    found = [entry for sign in signs if (entry := _as_letter(text, sign, is_technical))] + digits
     # West African spellings have a hyphen before a word for its low tone.
     found += ["-a"] * text.shows(text.having(r"^-\p{Ll}"), 2 * TYPICAL, 3)
     for sign in WEAK_JOINERS:
         inner = text.places(sign).inner
         if text.shows(inner, TYPICAL, 1 if is_technical else 20) or text.shows(inner, 6 * TYPICAL, 3):
             joiners += sign
+    # Phonetic spellings part their syllables with a full stop.
+    joiners += "." * text.shows(text.having(r"[\p{Ll}\p{M}\p{Lm}\d]\.[\p{Ll}\p{Lm}]"), 4 * TYPICAL, 3)
+    found += [entry for sign in PAUSE_MARKS if (entry := _pause_mark_as_letter(text, sign))]
     joiners = "".join(sign for sign in joiners if sign not in "".join(found))
     settings = {
         "letters": letters + found,
@@ -133,10 +139,16 @@ def _sentence_mark_as_letter(text: Text, sign: str, before_letters: Counter[str]
     return (sign if ends_words else f"{sign}a") * is_letter
 
 
+def _pause_mark_as_letter(text: Text, sign: str) -> str:
+    inner, first, last = text.places(sign)
+    return f"a{sign}{'a' * bool(first)}" * (text.shows(inner, COMMON, 3) and inner.total() > last.total())
+
+
 def _digits(text: Text) -> list[str]:
     """Tone numbers and the likes of Squamish 7. A vowel comes before them, as it doesn't in mp3 or H2O."""
     after_vowel = r"(?:[aeiou]|[[\p{Ll}\p{Lo}]--\p{ASCII}])[\p{Ll}\p{M}]*\p{N}+"
     inner, anywhere = text.having(after_vowel + LETTER), text.having(after_vowel)
+    anywhere |= text.having(rf"[⁰¹²³⁴-⁹]{LETTER}")
     first = [text.having(rf"(?<!\w){digit}{VOWEL}\p{{Ll}}") for digit in "0123456789"]
     used = anywhere if text.is_no_slip(inner) or text.shows(anywhere, COMMON, 2) else Counter[str]()
     used += sum((tokens for tokens in first if text.shows(tokens, COMMON, 2)), Counter[str]())
@@ -188,6 +200,9 @@ def _never_at(text: Text, edge: str) -> bool:
 
 def _are_two_letters(text: Text, one: str, other: str) -> bool:
     """As Uzbek's ʻ and ʼ are. Two ways to type one letter would turn up in the same words."""
+    if {one, other} == {"`", "´"}:  # tones, typed after their vowel
+        fewer, more = sorted(len(text.having(VOWEL + form)) for form in (one, other))
+        return fewer > max(1, more / 4)
     ones, others = ({token.replace(form, "'") for token in text.places(form).inner} for form in (one, other))
     fewer = min(len(ones), len(others))
     return fewer >= (1 if (one + other).isalpha() else PLENTY) and len(ones & others) < COMMON * fewer

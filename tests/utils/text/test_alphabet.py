@@ -46,6 +46,10 @@ OWN_SPELLINGS = [
     "ke' ke",
     "tu7 tu",
     "-gba gba -ku ku -li li",
+    "²ŋa ¹ŋa ³mi ¹mi",
+    "ta` ta´ ko` ko´",
+    'ka"ni kani mi"ko se"pa ta" ta',
+    "ka;ni kani mi;ko se;pa",
     "taTa tata kaNa kana Sila sila",
 ]
 
@@ -68,6 +72,10 @@ def test_a_sign_that_spells_words_stays_and_has_a_phone(text):
         ("ʻUlu: ‘paʻi nui,’ ka ‘mea’.", "ʻulu paʻi nui ka mea"),
         ("K'aru nin: 'mana p'unachu.'\nT'ika 'sumaq' kan", "k'aru nin mana p'unachu\nt'ika sumaq kan"),
         ("ni=ka ta-mo=ne, sa - lu", "ni=ka ta-mo=ne sa lu"),
+        ("ˈba.na ko.lo, ʔa.ˈmi tʰaː.", "ˈba.na ko.lo ʔa.ˈmi tʰaː"),
+        ("Ինչպե՞ս ես։ Բա՛րև", "ինչպես ես բարև"),
+        ("ג׳ירפה ג׳ל צ'יפס", "ג׳ירפה ג׳ל צ׳יפס"),
+        ("ko <L2>water</L2> mi <lang:en>tea pot</lang:en>", "ko water mi tea pot"),
         ("我们今天去北京。你好吗？", "我 们 今 天 去 北 京 你 好 吗"),
         ("我们 今天 去 北京", "我们 今天 去 北京"),
         ("วันนี้อากาศดีมาก", "วั น นี้ อ า ก า ศ ดี ม า ก"),
