@@ -15,6 +15,8 @@ from steps.lexicon.ipa import Phones
 from utils.arrays import Doubles, Ints
 
 Pairs = Sequence[tuple[str, Phones]]
+# All the words' letters and where each word starts, and the same for their phones.
+Encoded = tuple[Ints, Ints, Ints, Ints]
 ITERATIONS = 8
 MAX_TRAINING_WORDS = 20_000
 FIRST_LENGTHS = (0.1, 0.8, 0.09, 0.007, 0.003)  # of runs of 0, 1, 2, 3 and more phones
@@ -40,7 +42,7 @@ class LetterAligner:
         aligner = cls(letters, phones, lengths, np.full((len(letters) + 1, 3, len(phones) + 1), 1 / (len(phones) + 1)))
         encoded = aligner._encode(pairs)
         for _ in range(ITERATIONS):
-            length_counts, emission_counts = _expect(*encoded, aligner.lengths, aligner.emissions)
+            length_counts, emission_counts = _expect(encoded, aligner.lengths, aligner.emissions)
             length_counts += np.array(FIRST_LENGTHS)
             emission_counts += SMOOTHING
             aligner.lengths = length_counts / length_counts.sum(-1, keepdims=True)
@@ -50,10 +52,10 @@ class LetterAligner:
     def offsets(self, pairs: Pairs) -> list[list[int]]:
         """For each word, how many of its phones come before each character offset, from 0 to len(word)."""
         encoded = self._encode(pairs)
-        ends, starts = _best_paths(*encoded, self.lengths, self.emissions).tolist(), encoded[1].tolist()
+        ends, starts = _best_paths(encoded, self.lengths, self.emissions).tolist(), encoded[1].tolist()
         return [[0, *ends[start : start + len(word)]] for start, (word, _) in zip(starts, pairs, strict=False)]
 
-    def _encode(self, pairs: Pairs) -> tuple[Ints, Ints, Ints, Ints]:
+    def _encode(self, pairs: Pairs) -> Encoded:
         return (
             np.array([self.letters.get(letter, 0) for word, _ in pairs for letter in word], np.int64),
             np.array([0, *accumulate(len(word) for word, _ in pairs)], np.int64),
@@ -81,14 +83,8 @@ def _run_probabilities(word: Ints, said: Ints, lengths: Doubles, emissions: Doub
 
 
 @njit(cache=True)
-def _expect(
-    letters: Ints,
-    word_starts: Ints,
-    phones: Ints,
-    said_starts: Ints,
-    lengths: Doubles,
-    emissions: Doubles,
-) -> tuple[Doubles, Doubles]:
+def _expect(encoded: Encoded, lengths: Doubles, emissions: Doubles) -> tuple[Doubles, Doubles]:
+    letters, word_starts, phones, said_starts = encoded
     length_counts, emission_counts = np.zeros(lengths.shape), np.zeros(emissions.shape)
     for pair in range(len(word_starts) - 1):
         word = letters[word_starts[pair] : word_starts[pair + 1]]
@@ -115,15 +111,9 @@ def _expect(
 
 
 @njit(cache=True)
-def _best_paths(
-    letters: Ints,
-    word_starts: Ints,
-    phones: Ints,
-    said_starts: Ints,
-    lengths: Doubles,
-    emissions: Doubles,
-) -> Ints:
+def _best_paths(encoded: Encoded, lengths: Doubles, emissions: Doubles) -> Ints:
     """For every letter, the number of its word's phones that have been made once it is read."""
+    letters, word_starts, phones, said_starts = encoded
     ends = np.zeros(len(letters), np.int64)
     for pair in range(len(word_starts) - 1):
         word = letters[word_starts[pair] : word_starts[pair + 1]]

@@ -11,10 +11,9 @@ from typing import NamedTuple
 from steps.lexicon.ipa import Phones
 from steps.lexicon.phone_set import POSITION_MARK
 from utils.errors import UserError
-from utils.files import numbered_lines
 from utils.language import Language
 from utils.problems import Problems
-from utils.text.columns import SPREADSHEET_LINE, split_cells
+from utils.text.columns import list_lines, split_cells
 from utils.text.html_text import without_html
 
 MAX_TITLE_LINES = 10
@@ -51,15 +50,11 @@ def read_entries(
 def _rows(path: Path, is_hash_a_letter: bool) -> tuple[list[Row], bool]:
     """Also whether a header has named the columns, in which case only those of pronunciations are kept."""
     comment = re.compile(r"\s*(;;;|#(\s|#|$))" if is_hash_a_letter else r"\s*(;;;|#(?!\d))")
-    lines = {
-        n: line for n, line in numbered_lines(path) if not (comment.match(line) or SPREADSHEET_LINE.fullmatch(line))
-    }
+    lines = {number: line for number, line in list_lines(path, MAX_ENTRY_CHARACTERS) if not comment.match(line)}
     for number, line in lines.items():
         # In X-SAMPA a lone quote is a stress mark, but none ends a pronunciation.
         if line.count('"') % 2 and re.search(r'[^\s_,;]"$', line.rstrip(",;\t ")):
             raise UserError(f"{path}:{number}: a cell has a line break in it: give each pronunciation a row of its own")
-        if len(line) > MAX_ENTRY_CHARACTERS:
-            raise UserError(f"{path}:{number}: the entry is longer than {MAX_ENTRY_CHARACTERS:,} characters")
     separator = next((s for s in "\t,;|" if 2 * sum(s in line.strip() for line in lines.values()) > len(lines)), "")
     table = [(f"{path}:{number}", _cells(line.partition(" # ")[0], separator)) for number, line in lines.items()]
     for at, (_, header) in enumerate(table[:MAX_TITLE_LINES]):

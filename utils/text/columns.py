@@ -2,9 +2,23 @@
 
 import csv
 import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from utils.errors import UserError
+from utils.files import numbered_lines
 
 # Excel's hint at the separator, or an empty row.
-SPREADSHEET_LINE = re.compile(r'[\s,;"]*|"?sep=."?')
+_SPREADSHEET_LINE = re.compile(r'[\s,;"]*|"?sep=."?')
+
+
+def list_lines(path: Path, max_characters: int) -> Iterator[tuple[int, str]]:
+    """The numbered lines that hold something."""
+    for number, line in numbered_lines(path):
+        if len(line) > max_characters:
+            raise UserError(f"{path}:{number}: the entry is longer than {max_characters:,} characters")
+        if not _SPREADSHEET_LINE.fullmatch(line):
+            yield number, line
 
 
 def split_cells(line: str, separator: str) -> list[str]:

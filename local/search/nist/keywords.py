@@ -13,10 +13,9 @@ from lxml import etree
 
 from local.search.nist.xml_files import Element, attribute, children, fault, is_xml, write_xml
 from utils.errors import UserError
-from utils.files import numbered_lines
 from utils.language import TAGS
 from utils.step import say
-from utils.text.columns import SPREADSHEET_LINE, split_cells
+from utils.text.columns import list_lines, split_cells
 
 KWLIST_FILE = "kwlist.xml"
 MAX_KEYWORDS = 100_000
@@ -68,7 +67,7 @@ def read_keywords(path: Path) -> KeywordList:
 
 def _plain_keywords(path: Path) -> Iterator[tuple[int, Keyword]]:
     """A spreadsheet's other columns are told from the keywords by a header, and refused without one."""
-    lines = _short_lines(path)
+    lines = list_lines(path, MAX_ROW_CHARACTERS)
     opening = list(islice(lines, OPENING_LINES))
     separator, column, header = "", 0, ""
     for at, (_, line) in enumerate(opening[:MAX_TITLE_LINES]):
@@ -99,14 +98,6 @@ def _plain_keywords(path: Path) -> Iterator[tuple[int, Keyword]]:
             text = _lone_cell(line)
         if text and line != header:
             yield number, Keyword(text, text)
-
-
-def _short_lines(path: Path) -> Iterator[tuple[int, str]]:
-    for number, line in numbered_lines(path):
-        if len(line) > MAX_ROW_CHARACTERS:
-            raise UserError(f"{path}:{number}: expected a keyword of 1 to {MAX_KEYWORD_CHARACTERS} characters")
-        if not SPREADSHEET_LINE.fullmatch(line):
-            yield number, line
 
 
 def _lone_cell(line: str) -> str:

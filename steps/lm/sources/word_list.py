@@ -8,8 +8,7 @@ from itertools import chain, islice, pairwise, takewhile
 from pathlib import Path
 
 from utils.errors import UserError
-from utils.files import numbered_lines
-from utils.text.columns import SPREADSHEET_LINE, split_cells
+from utils.text.columns import list_lines, split_cells
 
 MAX_ENTRY_CHARACTERS = 2000
 OPENING_LINES, MAX_TITLE_LINES = 200, 30
@@ -27,7 +26,7 @@ _RANK_NAME = re.compile(r"(\w+[ _])?(rank|id|no\.?|nr\.?|#|index|length|zipf|log
 
 def read_word_list(path: Path) -> Iterator[tuple[str, float]]:
     """A word and its count on each line, in either order, perhaps among other columns and under a header."""
-    lines = _lines(path)
+    lines = (each for each in list_lines(path, MAX_ENTRY_CHARACTERS) if not re.match(r"# +[^\d\s]", each[1]))
     opening = list(islice(lines, OPENING_LINES))
     votes = Counter(_separator_of(line) for _, line in opening)
     separator = max(SEPARATORS, key=votes.__getitem__)
@@ -67,14 +66,6 @@ def counted_word(line: str) -> str | None:
     """The word on a line that also holds a number."""
     cells = _cells(line, separator) if (separator := _separator_of(line)) else []
     return next((cell for cell in cells if not _is_number(cell)), cells[0] if cells else None)
-
-
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    for number, line in numbered_lines(path):
-        if len(line) > MAX_ENTRY_CHARACTERS:
-            raise UserError(f"{path}:{number}: the entry is longer than {MAX_ENTRY_CHARACTERS:,} characters")
-        if not (SPREADSHEET_LINE.fullmatch(line) or re.match(r"# +[^\d\s]", line)):
-            yield number, line
 
 
 def _split(line: str, separator: str) -> list[str]:
