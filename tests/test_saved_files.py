@@ -191,3 +191,29 @@ def test_the_longest_utterance_can_be_read_back(tmp_path):
     words = " ".join(["ശരീരഭാഗങ്ങളിലേക്ക്"] * 10_000)
     write_alignments(tmp_path, rows := [Aligned("a", words, words, "C" * 10_000)])
     assert read_alignments(tmp_path) == rows
+
+
+@pytest.mark.parametrize(
+    "content", ["a\t/p e s/, /l e s/\nb\t/m a/", "a\tp e s; l e s\nb\tm a", "a [A] p e s\na [A] l e s\nb [] m a"]
+)
+def test_variants_in_one_cell_and_htks_printed_form_are_no_phones(saved, content):
+    right = {"a": [("p", "e", "s"), ("l", "e", "s")], "b": [("m", "a")]}
+    assert read_dictionary(saved(content), CZECH, Problems()) == right
+
+
+@pytest.mark.parametrize("entry", ["{word} p e s (dog)", "{word} = p e s", "{word} -0.{n} p e s", "{word} p e s 1{n}"])
+def test_a_column_that_only_spaces_set_off_is_refused(saved, entry):
+    content = "\n".join(entry.format(word="a" * n, n=n) for n in range(1, 30))
+    with pytest.raises(UserError, match=r":1: \S+ is no phone"):
+        read_dictionary(saved(content), CZECH, Problems())
+
+
+@pytest.mark.parametrize("content", ["pes - dog\nles - wood", "pes (dog)\nles (wood)", "pes ‘dog’\nles ‘wood’"])
+def test_keywords_with_glosses_are_refused(saved, content):
+    with pytest.raises(UserError, match="a gloss"):
+        read_keywords(saved(content))
+
+
+def test_antconcs_word_list(saved):
+    content = "#Word Types: 2\n#Word Tokens: 19\n#Search Hits: 0\n1\t12\tpes\n2\t7\tles\n"
+    assert list(read_word_list(saved(content))) == [("pes", 12), ("les", 7)]

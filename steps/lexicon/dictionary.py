@@ -16,6 +16,8 @@ SYLLABLE_BREAK = "."
 SPECIAL_WORD = re.compile(r"<.*>|\[.*\]|#\d+|!sil", re.IGNORECASE)
 # A smaller dictionary is a list of corrections, and need not show every phone of its language.
 WORDS_THAT_SHOW_EVERY_PHONE = 300
+# More numbers than this among the phones are no tones.
+MAX_TONES = 20
 
 
 def without_syllables(phones: Phones) -> Phones:
@@ -53,7 +55,18 @@ def read_dictionary(path: Path, language: Language, problems: Problems) -> Dicti
     ]
     if 2 * len(unspaced) > len(dictionary):
         raise UserError(f"{path}: put spaces between the phones, which are run together in {unspaced[0]} and others")
+    _refuse_further_columns(lines_of_phone, len(dictionary))
     if len(dictionary) >= WORDS_THAT_SHOW_EVERY_PHONE:
         for phone in (phone for phone, lines in lines_of_phone.items() if len(lines) == 1):
             problems.note("phones in only one word: typing errors?", lines_of_phone[phone][0], phone)
     return dictionary
+
+
+def _refuse_further_columns(lines_of_phone: dict[str, list[str]], words: int) -> None:
+    """Where only spaces part the columns, a gloss, a count or a log probability looks like one more phone."""
+    odd = [phone for phone in lines_of_phone if re.search(r"^\(.|.\)$|^-\d|^(=|->)$", phone)]
+    numbers = [phone for phone in lines_of_phone if phone.isdecimal()]
+    odd += numbers if len(numbers) > MAX_TONES else []
+    if 2 * len({where for phone in odd for where in lines_of_phone[phone]}) >= max(words, 1):
+        where = lines_of_phone[odd[0]][0]
+        raise UserError(f"{where}: {odd[0]} is no phone: remove its column, or put tabs between the columns")

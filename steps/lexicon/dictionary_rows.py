@@ -24,6 +24,7 @@ _PHONES_COLUMN = re.compile(
     r"(pron(unciations?)?|phones|phonemes|phonetic|ipa|(x-?)?sampa|transcription|variant)[ _]?\d*", re.IGNORECASE
 )
 _FRACTION = re.compile(r"\d*[.,]\d+(e-\d+)?|\de-\d+", re.IGNORECASE)
+_BETWEEN_VARIANTS = re.compile(r"(?<=\S)[/\]]?[,;] [/\[]?")
 _STRESS = str.maketrans("", "", "ˈˌ")
 
 
@@ -44,7 +45,8 @@ def read_entries(
     rows = _without_probabilities(rows)
     for row in rows if is_headed else _pronunciations_only(rows, problems):
         for phones in list(filter(None, row.cells)) or [()]:
-            yield row.where, re.sub(r"(?<=.)\(\d+\)$", "", row.word), phones
+            for variant in _BETWEEN_VARIANTS.split(" ".join(phones)):
+                yield row.where, re.sub(r"(?<=.)\(\d+\)$", "", row.word), tuple(variant.split())
 
 
 def _rows(path: Path, is_hash_a_letter: bool) -> tuple[list[Row], bool]:
@@ -82,7 +84,8 @@ def _rows(path: Path, is_hash_a_letter: bool) -> tuple[list[Row], bool]:
 def _cells(line: str, separator: str) -> list[str]:
     if separator and separator in line:
         return split_cells(line, separator)
-    return line.strip().split(maxsplit=1) or [""]
+    # HTK has the word's printed form in brackets, before the phones.
+    return re.split(r"\s+(?:\[\S*\]\s+)?", line.strip(), maxsplit=1)
 
 
 def _symbols(cell: str) -> Phones:

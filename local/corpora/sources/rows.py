@@ -53,13 +53,13 @@ def _rows_without_header(path: Path, lines: list[tuple[int, str]], problems: Pro
     """A recording, then its text. LJSpeech has the text once more, with its numbers spelt out, and that counts."""
 
     def cells_of(line: str, separator: str) -> list[str]:
-        return line.split(maxsplit=1) if separator == " " else split_cells(line, separator)
+        return re.split(" +", line.strip(), maxsplit=1) if separator == " " else split_cells(line, separator)
 
     def fits(cells: list[str], separator: str) -> bool:
         words = [set(re.findall(r"[^\W\d]+", cell.lower())) for cell in cells[1:]]
         is_ljspeech = separator == "|" and len(words) == 2 and (words[0] & words[1] or not all(cells))
         # A sentence in a file of notes may begin with a recording's name.
-        is_name = separator != " " or re.search(r"[\d_.]", cells[0])
+        is_name = separator != " " or (re.search(r"[\d_.]", cells[0]) and "\t" not in cells[-1])
         is_text = any(words) and (len(words) == 1 or is_ljspeech)
         return bool(is_name and is_text) and find_audio(cells[0], table_folders(path)).is_file()
 

@@ -33,6 +33,7 @@ _SEPARATOR = re.compile(r"(?<=\S) *([\t;]|(?<!\d),(?=\S)|,(?=[^\s\d]))(?=[\s,;]*
 _OTHER_COLUMNS = {
     "an id or a number before the keyword": r"^\s*(KW\S*\d|\d+[.)]?)\s+\S",
     "a count after the keyword": r"\S\s+\d+\s*$",
+    "a gloss or a note after the keyword": r"\S\s+([-–—=|]\s+\S|\(.*\)\s*$|['‘].*['’]\s*$)",
     "a second cell after a comma": r"\S\s*,\s*[^\s,]",
 }
 

@@ -18,6 +18,8 @@ _LIKE_A_NUMBER = re.compile(r"\d[\d\s.,']*(?:[eE][-+]?\d+)?|\.\d+")
 _COUNT = re.compile(r"(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _TRACE_OF_A_NUMBER = re.compile(r"\d|^(nan?|inf|n/a|null|-|#.+)$", re.IGNORECASE)
+# The second kind is AntConc's: #Word Types: 12
+_COMMENT = re.compile(r"# +[^\d\s]|#\w+ \w+: ")
 _TOTAL = re.compile(r"(grand )?total|sum|", re.IGNORECASE)
 _WORD_NAME = re.compile(r"(words?|word ?forms?|forms?|tokens?|types?|terms?|spelling)", re.IGNORECASE)
 _COUNT_NAME = re.compile(r"(\w+[ _])?(counts?|freq(uency|count)?|occurrences|n|total)", re.IGNORECASE)
@@ -26,7 +28,7 @@ _RANK_NAME = re.compile(r"(\w+[ _])?(rank|id|no\.?|nr\.?|#|index|length|zipf|log
 
 def read_word_list(path: Path) -> Iterator[tuple[str, float]]:
     """A word and its count on each line, in either order, perhaps among other columns and under a header."""
-    lines = (each for each in list_lines(path, MAX_ENTRY_CHARACTERS) if not re.match(r"# +[^\d\s]", each[1]))
+    lines = (each for each in list_lines(path, MAX_ENTRY_CHARACTERS) if not _COMMENT.match(each[1]))
     opening = list(islice(lines, OPENING_LINES))
     votes = Counter(_separator_of(line) for _, line in opening)
     separator = max(SEPARATORS, key=votes.__getitem__)
