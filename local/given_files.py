@@ -8,6 +8,7 @@ from pathlib import Path
 from utils.cli import run_command
 from utils.errors import UserError
 from utils.files import write_lines
+from utils.workdir.settings import language_of
 
 # For each flag: its kinds of file, with the name that the manual gives and a pattern for what may follow the code.
 KINDS = {
@@ -33,12 +34,6 @@ ANY_CODE = re.compile(r"[a-z]{2,3}(?=[._ -]|wiki|$)")
 ABOUT_THE_FOLDER = re.compile(r"(?i)^\.|readme|licen[cs]e|credits|^thumbs\.db|^desktop\.ini")
 
 
-def _language_of(path: Path, langs: list[str]) -> str | None:
-    """The longest code wins, so that pt-BR.txt is not pt's."""
-    fitting = (lang for lang in langs if re.match(rf"(?i){re.escape(lang)}([._ -]|wiki|$)", path.name))
-    return max(fitting, key=len, default=None)
-
-
 def _files_for(lang: str, own: list[Path], kind: str, ending: str, pattern: str) -> list[Path]:
     found = [path for path in own if path.is_file() and re.fullmatch(pattern, path.name[len(lang) :], re.IGNORECASE)]
     if kind in KINDS_OF_MANY_FILES or len(found) < 2:
@@ -52,7 +47,7 @@ def _files_for(lang: str, own: list[Path], kind: str, ending: str, pattern: str)
 def files_in(flag: str, folder: Path, langs: list[str]) -> dict[tuple[str, str], list[Path]]:
     """By language and kind. Refuses where a language would go without a file that may be meant for it."""
     entries = [path for path in sorted(folder.iterdir()) if not ABOUT_THE_FOLDER.search(path.name)]
-    owners = {path: _language_of(path, langs) for path in entries}
+    owners = {path: language_of(path, langs) for path in entries}
     found = {
         (lang, kind): _files_for(lang, [path for path in entries if owners[path] == lang], kind, *names)
         for lang in langs

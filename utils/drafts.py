@@ -5,29 +5,19 @@ The output that a swap replaces becomes a complete draft itself, so that going b
 """
 
 import fcntl
-import mmap
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+lazy import mmap
+lazy import shutil
 
-from utils.files import replacing
-from utils.ownership import stamps_listing
-from utils.stamps import (
-    DRAFT_NAME,
-    STAMPS,
-    Recipe,
-    Stamp,
-    drafts_in,
-    files_under,
-    fingerprint_file,
-    is_hashed,
-    size_and_time,
-)
+from utils.files import all_files, replacing
+from utils.stamps import DRAFT_NAME, STAMPS, Recipe, Stamp, drafts_in, files_under
+lazy from utils.ownership import stamps_listing
 
 IN_DRAFT = rf"{re.escape(STAMPS)}/{DRAFT_NAME}/output"
 # Besides the output that was replaced last, one draft is kept if it took this long.
@@ -85,10 +75,6 @@ def _move(source: Path, target: Path) -> None:
         shutil.move(source, target)
 
 
-def _files(folder: Path) -> list[Path]:
-    return sorted(parent / name for parent, _, names in folder.walk() for name in names)
-
-
 @dataclass(frozen=True)
 class Draft:
     folder: Path
@@ -127,16 +113,12 @@ class Draft:
 
     def complete(self, stamp: Stamp) -> None:
         """Tables such as feats.scp name files of the draft, and must name them as they will be."""
-        for path in _files(self.output):
+        for path in all_files(self.output):
             if path.match(".*.tmp"):
                 path.unlink()
-                continue
-            name = str(path.relative_to(self.output))
-            if not path.is_symlink():
+            else:
                 _correct_paths(path)
-                if is_hashed(path):
-                    stamp.digests[name] = fingerprint_file(path)
-            stamp.files[name] = size_and_time(path, follow_links=False)
+                stamp.add(self.output, path)
         stamp.save(self.stamp_path)
         shutil.rmtree(self.scratch, ignore_errors=True)
 
@@ -184,8 +166,8 @@ class Draft:
 
     def _nested_stamps(self, old: Stamp) -> set[Path]:
         """Of the outputs in subfolders that this step writes too."""
-        names = [*old.files, *(str(path.relative_to(self.output)) for path in _files(self.output))]
-        found, out = stamps_listing(self.out / name for name in names).values(), self.out.absolute()
+        names = [*old.files, *(str(path.relative_to(self.output)) for path in all_files(self.output))]
+        found, out = stamps_listing(self.out / name for name in names).values(), Path(os.path.abspath(self.out))  # noqa: PTH100
         return {path for paths in found for path in paths if out in path.parent.parent.parents}
 
     def _displace_others(self, new: Stamp, old: Stamp) -> None:
@@ -211,14 +193,14 @@ class Draft:
         return [Draft(folder) for folder in drafts_in(self.out, self.folder.stem) if folder != self.folder]
 
     def _bytes(self) -> int:
-        return sum(path.lstat().st_size for path in _files(self.folder))
+        return sum(path.lstat().st_size for path in all_files(self.folder))
 
     def _seconds(self) -> float:
         if stamp := Stamp.load(self.stamp_path):
             return stamp.seconds
         if not (started := self.folder / "started").exists():
             return 0.0
-        return max(path.lstat().st_mtime for path in _files(self.folder)) - started.stat().st_mtime
+        return max(path.lstat().st_mtime for path in all_files(self.folder)) - started.stat().st_mtime
 
 
 def _drop(drafts: Iterable[Draft]) -> None:
@@ -229,6 +211,8 @@ def _drop(drafts: Iterable[Draft]) -> None:
 
 
 def _correct_paths(path: Path) -> None:
+    if path.is_symlink():
+        return
     with path.open("rb") as stream:
         if not (start := stream.read(TEXT_SAMPLE_BYTES)) or b"\0" in start:
             return

@@ -3,11 +3,11 @@
 import json
 import os
 import re
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+lazy import shutil
 lazy import tempfile
 lazy import tomllib
 
@@ -98,6 +98,11 @@ def read_versioned(path: Path, version: int, oldest: int | None = None) -> dict[
     if (found := content.pop("format", None)) not in range(oldest or version, version + 1):
         raise UserError(f"{path} has format {found}, and this polyspot reads format {version}: upgrade polyspot")
     return content
+
+
+def all_files(folder: Path) -> list[Path]:
+    """Hidden ones too. A link counts as a file."""
+    return sorted(parent / name for parent, _, names in folder.walk() for name in names)
 
 
 def note_full_disks(error: Exception, places: Iterable[Path]) -> None:

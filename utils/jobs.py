@@ -3,25 +3,25 @@
 import math
 import os
 import shlex
-import shutil
-import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+lazy import shutil
+lazy import subprocess
 
 from utils.drafts import final_path, log_folder
-from utils.environment import program_environment
 from utils.errors import UserError
 from utils.files import write_lines
-from utils.launch.allocation import as_one_job
-from utils.launch.logs import CAUSE, JobError, has_succeeded
-from utils.launch.machine import core_count, run_here, thread_variables
-from utils.launch.request import Request, megabytes, parse_request
-from utils.progress import Progress
 from utils.step import LOCAL
+lazy from utils.environment import program_environment
+lazy from utils.launch.allocation import as_one_job
 lazy from utils.launch.cluster import run_on_cluster
+lazy from utils.launch.logs import CAUSE, JobError, has_succeeded
+lazy from utils.launch.machine import core_count, run_here, thread_variables
+lazy from utils.launch.request import Request, megabytes, parse_request
 lazy from utils.launch.site import DEFAULT_JOBS, Site
+lazy from utils.progress import Progress
 
 
 def q(value: object) -> str:

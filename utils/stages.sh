@@ -79,8 +79,12 @@ enter_work_directory() {
   # shellcheck source=path.sh
   . "$root/path.sh"
   mkdir -p "$work"
-  printf '%s\nexport KALDI_ROOT=%q POLYSPOT_TOOLS=%q POLYSPOT_PYTHON=%q\n. %q\n' \
-    "$path_sh_header" "$KALDI_ROOT" "$POLYSPOT_TOOLS" "$POLYSPOT_PYTHON" "$root/path.sh" >"$work/.path.sh.$$"
+  {
+    printf '%s\nexport KALDI_ROOT=%q POLYSPOT_TOOLS=%q POLYSPOT_PYTHON=%q\n. %q\n' \
+      "$path_sh_header" "$KALDI_ROOT" "$POLYSPOT_TOOLS" "$POLYSPOT_PYTHON" "$root/path.sh"
+    # Lines that the user has added stay.
+    [ ! -e "$work/path.sh" ] || sed '1d; /^export KALDI_ROOT=.* POLYSPOT_PYTHON=/,+1d' "$work/path.sh"
+  } >"$work/.path.sh.$$"
   mv "$work/.path.sh.$$" "$work/path.sh"
   mkdir -p "$work/exp/results"
   exec {run_lock}>>"$work/exp/lock"
@@ -112,6 +116,8 @@ remember_settings() {
 finish_stage() {
   [ -n "$running_stage" ] || return 0
   local name=${POLYSPOT_STAGE_RESULTS##*/}
+  # The model and the report are of the stages as they were.
+  cmp -s "$POLYSPOT_STAGE_RESULTS" "exp/results/$name" || rm -f exp/results/stage13.{tsv,json}
   mv "$POLYSPOT_STAGE_RESULTS" "exp/results/$name" || exit
   copy_whole $running/settings.json "exp/results/${name%.tsv}.json" || exit
   if [ "$running_stage" -ge "$remember_after" ]; then remember_settings || exit; fi
@@ -120,8 +126,14 @@ finish_stage() {
 }
 
 finish_stages() {
+  local product
   finish_stage
   remember_settings
+  for product in model:model pretrained/model:pretrained/model report.html:exp/report; do
+    if [ -e ${product%:*} ] && ! grep -qs "^step.${product#*:}/" exp/results/stage13.tsv; then
+      echo "${product%:*} is left from an earlier run, and may not be the system that RESULTS.md describes."
+    fi
+  done
 }
 
 # stage NUMBER TITLE: whether to run the stage. The one before it has finished.
@@ -150,11 +162,14 @@ each_language() {
   for code in $langs; do echo "${1//@/$code}"; done
 }
 
+cores=
+
 # all_languages FUNCTION [ARGUMENT...]: calls FUNCTION LANG ARGUMENT... for all languages at once.
 all_languages() {
-  local codes cores lang parts=$running/languages rows=() runs=() run status=0
+  local codes lang parts=$running/languages rows=() runs=() run status=0
   read -ra codes <<<"$langs"
   rm -rf $parts
+  : "${cores:=$(python -c 'from utils.launch.machine import core_count; print(core_count())')}"
   for lang in "${codes[@]}"; do
     mkdir -p "$parts/$lang"
     rows+=("$parts/$lang/${POLYSPOT_STAGE_RESULTS##*/}")
@@ -165,7 +180,6 @@ all_languages() {
       trap 'exit 143' TERM
       if [[ $decode_cmd == utils/run.py* && ${#codes[@]} -gt 1 ]]; then
         # On this machine they share the jobs and the threads. Threads that outnumber the cores crawl.
-        cores=$(env -u OMP_NUM_THREADS nproc)
         export POLYSPOT_LANGUAGES_AT_ONCE=${#codes[@]}
         export OMP_NUM_THREADS=${OMP_NUM_THREADS:-$(((cores + ${#codes[@]} - 1) / ${#codes[@]}))}
       fi

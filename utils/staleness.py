@@ -4,49 +4,20 @@ An input that is gone has not changed: people unplug their corpus, and delete wh
 """
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
-from utils.files import read_versioned, write_versioned
-from utils.ownership import stamps_listing
+from utils.ownership import Owners
 from utils.stamps import (
     STAMPS,
-    Fingerprint,
     Stamp,
     files_under,
     fingerprint,
-    fingerprint_file,
     fingerprint_files,
+    named_files,
+    stamps_in,
     without_folder,
 )
-
-NAMED_FORMAT = 1
-
-
-def note_named_files(stamp_path: Path, inputs: Mapping[str, str]) -> None:
-    """An input such as `a file named in data/dev` is no path. Its files are listed beside the stamp."""
-    files = {name: list(map(str, value.files)) for name, value in inputs.items() if isinstance(value, Fingerprint)}
-    named = {without_folder(name): paths for name, paths in files.items() if paths not in ([], [without_folder(name)])}
-    if named != _named_files(stamp_path):
-        write_versioned(stamp_path.with_suffix(".named"), NAMED_FORMAT, named)
-
-
-def _named_files(stamp_path: Path) -> dict[str, list[str]]:
-    path = stamp_path.with_suffix(".named")
-    return read_versioned(path, NAMED_FORMAT) if path.exists() else {}
-
-
-def makers_of(inputs: Iterable[str]) -> set[Path]:
-    """The stamps of the steps that wrote these inputs here. One from elsewhere names its own inputs from there."""
-    makers, files = set[Path](), list[Path]()
-    for path in (path for path in map(Path, inputs) if not path.is_absolute() and ".." not in path.parts):
-        if path.parent.name == STAMPS:
-            makers.add(path.absolute())
-        elif (path / STAMPS).exists():
-            makers.update((path.absolute() / STAMPS).glob("*.json"))
-        else:
-            files += files_under(path) if path.is_dir() else [path]
-    return makers | {nearest for nearest, *_ in stamps_listing(files).values()}
 
 
 class Staleness:
@@ -54,7 +25,9 @@ class Staleness:
 
     def __init__(self) -> None:
         self._reasons: dict[Path, str | None] = {}
-        self._fingerprint = functools.cache(fingerprint)
+        self._owners, self._here = Owners(), Path.cwd()
+        self._makers = functools.cache(self._find_makers)
+        self._fingerprint = functools.cache(lambda name: fingerprint(Path(name)) if Path(name).exists() else None)
 
     def reason(self, stamp_path: Path) -> str | None:
         """Names the earliest output that is out of date."""
@@ -62,21 +35,31 @@ class Staleness:
         if stamp_path not in self._reasons:
             self._reasons[stamp_path] = None
             if (stamp := Stamp.load(stamp_path)) and not stamp.is_overwritten:
-                upstream = self.among(makers_of(stamp.recipe.inputs))
-                self._reasons[stamp_path] = upstream or self._changed_input(stamp_path, stamp)
+                self._reasons[stamp_path] = self.behind(stamp.recipe.inputs) or self._changed_input(stamp_path, stamp)
         return self._reasons[stamp_path]
 
-    def among(self, stamp_paths: Iterable[Path]) -> str | None:
-        return next(filter(None, map(self.reason, sorted(stamp_paths))), None)
+    def behind(self, inputs: Iterable[str]) -> str | None:
+        """Why one of these inputs is itself out of date."""
+        return next(filter(None, (self.reason(maker) for name in inputs for maker in self._makers(name))), None)
+
+    def _find_makers(self, name: str) -> list[Path]:
+        """An output from another work directory names its own inputs from there, so it is not judged."""
+        if (path := Path(name)).is_absolute() or ".." in path.parts:
+            return []
+        if path.parent.name == STAMPS:
+            return [path]
+        files = files_under(path) if path.is_dir() else [path]
+        return stamps_in(path) or sorted({stamp for file in files for stamp in self._owners.of(file)[:1]})
 
     def _changed_input(self, stamp_path: Path, stamp: Stamp) -> str | None:
-        named, out = _named_files(stamp_path), stamp_path.parent.parent.relative_to(Path.cwd(), walk_up=True)
+        named = named_files(stamp_path)
         for name, recorded in stamp.recipe.inputs.items():
             if files := list(map(Path, named.get(without_folder(name), []))):
                 is_same = not any(map(Path.exists, files)) or recorded == fingerprint_files(iter(files))
-                is_same = is_same or recorded == fingerprint_file(files[0])
+                is_same = is_same or recorded == self._fingerprint(str(files[0]))
             else:
-                is_same = not Path(name).exists() or recorded == self._fingerprint(Path(name))
+                is_same = self._fingerprint(name) in (None, recorded)
             if not is_same:
+                out = stamp_path.parent.parent.relative_to(self._here, walk_up=True)
                 return f"{name} has changed since {out} was made"
         return None

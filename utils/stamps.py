@@ -3,14 +3,16 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from stat import S_ISREG
 
 from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 
-STAMP_FORMAT = 1
+STAMP_FORMAT = NAMED_FORMAT = 1
 STAMPS = ".stamps"
 # Marks a step that adds files to a folder which is not its own.
 ADDS_FILES = ".guest"
@@ -59,16 +61,34 @@ def fingerprint_files(paths: Iterator[Path]) -> str:
     return Fingerprint.of(files, digest.hexdigest())
 
 
+def stamps_in(folder: Path) -> list[Path]:
+    stamps = folder / STAMPS
+    return sorted(path for path in stamps.iterdir() if path.name.endswith(".json")) if stamps.is_dir() else []
+
+
 def fingerprint(path: Path) -> str:
     """A file counts by content, a step's output by its stamps and any edits, and any other folder by its files."""
     if not path.is_dir():
         return fingerprint_file(path)
-    stamps = sorted((path / STAMPS).glob("*.json"))
+    stamps = stamps_in(path)
     if all(stamp.with_suffix(ADDS_FILES).exists() for stamp in stamps):
         return str(fingerprint_files(files_under(path, follow_links=True)))
     loaded = filter(None, map(Stamp.load, stamps))
-    edits = sorted(path / name for stamp in loaded for name in stamp.edited(path) & stamp.digests.keys())
+    edits = sorted(path / name for stamp in loaded if stamp.digests for name in stamp.edited(path) & {*stamp.digests})
     return str(fingerprint_files(iter(stamps + edits)))
+
+
+def note_named_files(stamp_path: Path, inputs: Mapping[str, str]) -> None:
+    """An input such as `a file named in data/dev` is no path. Its files are listed beside the stamp."""
+    files = {name: list(map(str, value.files)) for name, value in inputs.items() if isinstance(value, Fingerprint)}
+    named = {without_folder(name): paths for name, paths in files.items() if paths not in ([], [without_folder(name)])}
+    if named != named_files(stamp_path):
+        write_versioned(stamp_path.with_suffix(".named"), NAMED_FORMAT, named)
+
+
+def named_files(stamp_path: Path) -> dict[str, list[str]]:
+    path = stamp_path.with_suffix(".named")
+    return read_versioned(path, NAMED_FORMAT) if path.exists() else {}
 
 
 def drafts_in(out: Path, step: str = "*") -> list[Path]:
@@ -174,6 +194,12 @@ class Stamp:
     # Of the files that count by content. Version 0.1 took none.
     digests: dict[str, str] = field(default_factory=dict)
 
+    def add(self, out: Path, path: Path) -> None:
+        name = str(path.relative_to(out))
+        self.files[name] = size_and_time(path, follow_links=False)
+        if not path.is_symlink() and is_hashed(path):
+            self.digests[name] = fingerprint_file(path)
+
     def damage(self, out: Path) -> str | None:
         """Why the files are not the step's whole output any more. A user's edits are no damage, and stay."""
         if self.is_overwritten:
@@ -187,8 +213,11 @@ class Stamp:
 
     def edited(self, out: Path) -> set[str]:
         """The files that someone has changed. In a folder that was copied, their times tell nothing."""
-        files = (name for name in self.files if (out / name).is_file() and not (out / name).is_symlink())
-        states = {name: size_and_time(out / name) for name in files}
+        states = {}
+        for name in self.files:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                if S_ISREG((status := os.lstat(f"{out}/{name}")).st_mode):
+                    states[name] = f"{status.st_size}:{status.st_mtime_ns}"
         touched = {name for name in states if states[name] != self.files[name]}
 
         def differs(name: str) -> bool:

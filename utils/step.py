@@ -15,8 +15,6 @@ import functools
 import inspect
 import os
 import re
-import shlex
-import shutil
 import sys
 import time
 import typing
@@ -25,6 +23,8 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
+lazy import shlex
+lazy import shutil
 lazy import traceback
 
 from utils import results
@@ -33,10 +33,11 @@ from utils.drafts import IN_DRAFT, Draft, adopt_work_in_place, finish_swaps, loc
 from utils.drafts import final_path as final_path
 from utils.errors import UserError
 from utils.files import note_full_disks
-from utils.ownership import ForeignFilesError, back_up_edits, spare_foreign_files
-from utils.staleness import Staleness, makers_of, note_named_files
-from utils.stamps import ADDS_FILES, STAMPS, Reads, Recipe, Stamp, fingerprint_file
+from utils.stamps import ADDS_FILES, STAMPS, Reads, Recipe, Stamp, fingerprint_file, note_named_files
+lazy from utils.datadir import moves_with_work
 lazy from utils.language import language_files
+lazy from utils.ownership import ForeignFilesError, back_up_edits, spare_foreign_files
+lazy from utils.staleness import Staleness
 
 OUTPUT = "the folder that the step writes"
 UNSTAMPED = "changes how the work is done, and not its result"
@@ -133,9 +134,9 @@ class Step[**P]:
     def _output_name(self) -> str:
         return next(name for name, marks in self._marks.items() if OUTPUT in marks)
 
-    @property
-    def _adds_to_input(self) -> bool:
-        return any(isinstance(mark, Reads) for mark in self._marks[self._output_name])
+    def _reads(self, name: str) -> Reads | None:
+        """An output that has this is an input too, to which the step adds files."""
+        return next((mark for mark in self._marks[name] if isinstance(mark, Reads)), None)
 
     def main(self) -> None:
         run_command(functools.wraps(self.function)(lambda **arguments: self(**arguments)))  # type: ignore[call-arg]
@@ -153,8 +154,10 @@ class Step[**P]:
                 summary = self.function(*args, **kwargs) or ""
             shutil.rmtree(own_scratch, ignore_errors=True)
             return summary
-        recipe, stamp_path = self._recipe(call.arguments, out), out / STAMPS / f"{self.name}.json"
-        if self.is_deliverable and (reason := Staleness().among(makers_of(recipe.inputs))):
+        stamp_path = out / STAMPS / f"{self.name}.json"
+        _name_from_work_directory(call.arguments, stamp_path)
+        recipe = self._recipe(call.arguments, out)
+        if self.is_deliverable and (reason := Staleness().behind(recipe.inputs)):
             raise UserError(f"{reason}: run its stage again, and those after it")
         with _leaving_no_trace(out), locked(out):
             # A step that another one calls speaks only to its caller's log.
@@ -170,8 +173,7 @@ class Step[**P]:
     def _recipe(self, arguments: dict[str, Any], out: Path) -> Recipe:
         recipe = Recipe(self.version, {}, {})
         for name, value in arguments.items():
-            marks = self._marks[name]
-            reads = next((mark for mark in marks if isinstance(mark, Reads)), None)
+            marks, reads = self._marks[name], self._reads(name)
             if UNSTAMPED in marks or (OUTPUT in marks and not reads):
                 continue
             items = value if isinstance(value, list | tuple) else [value]
@@ -194,7 +196,7 @@ class Step[**P]:
         self, call: inspect.BoundArguments, recipe: Recipe, path: Path, announce: Callable[[str], None]
     ) -> Stamp:
         out = path.parent.parent
-        if self._adds_to_input:
+        if self._reads(self._output_name):
             path.with_suffix(ADDS_FILES).touch()
         adopt_work_in_place(out, self.name)
         _unpublish(out)
@@ -222,7 +224,7 @@ class Step[**P]:
         log = step_log(draft.out, self.name)
         log.parent.mkdir(exist_ok=True)
         log.write_text(f"# {shlex.join(sys.argv)}\n", encoding="utf-8", errors="replace")
-        if not self._adds_to_input:
+        if not self._reads(self._output_name):
             call.arguments[self._output_name] = draft.output
         start = time.monotonic()
         with working_in(draft.output, draft.scratch, log), results.collecting() as rows:
@@ -235,6 +237,19 @@ class Step[**P]:
             _log(f"{summary}\n# finished in {stamp.seconds:.1f} s".lstrip())
         draft.complete(stamp)
         return stamp
+
+
+def _name_from_work_directory(arguments: dict[str, Any], stamp_path: Path) -> None:
+    """Inputs in its data/ move with it. One that the stamp names in full stays so, since a change would redo it."""
+
+    def renamed(item: Any) -> Any:
+        if not (isinstance(item, Path) and item.is_absolute() and moves_with_work(item)):
+            return item
+        is_known = (old := Stamp.load(stamp_path)) and any(str(item) in each for each in old.recipe.options.values())
+        return item if is_known else item.relative_to(Path.cwd())
+
+    for name, value in arguments.items():
+        arguments[name] = list(map(renamed, value)) if isinstance(value, list) else renamed(value)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.recipes.running import Recipe
-from utils.results import read_results
+from utils.results import read_results, steps_noted
 from utils.stamps import size_and_time
 
 pytestmark = pytest.mark.slow
@@ -66,6 +66,19 @@ def test_after_twenty_kills_the_same_command_finishes_the_run_though_started_twi
     assert (recipe.work / "report.html").exists()
 
 
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_retraining_leaves_the_model_and_costs_nothing(tiny_copy, how):
+    model = tiny_copy.work / "exp/chain/multi"
+    before = size_and_time(model / "final.mdl")
+    process = start(tiny_copy.command("--stage", 6, "--epochs", 200))
+    while process.poll() is None and not any(model.glob(".stamps/train.*/scratch")):
+        time.sleep(0.1)
+    os.killpg(process.pid, how)
+    process.communicate()
+    assert size_and_time(model / "final.mdl") == before
+    assert tiny_copy.redone_by() == set()
+
+
 @contextmanager
 def small_disk(folder):
     """A file system in a namespace of its own. Yields how to enter it, and its path from outside."""
@@ -82,7 +95,8 @@ def test_a_full_disk_stops_the_run_and_the_same_command_then_finishes_it(tiny, t
     dice = random.Random(0)
     with small_disk(tmp_path) as (enter, disk):
         command = [*enter, *Recipe(tiny.name, tmp_path / "work", tiny.flags).command("--stop-stage", 7)]
-        for steps in sorted(dice.sample(range(1, 55), 8)):
+        early = {path for rows in tiny.work.glob("exp/results/stage0[0-6].tsv") for path in steps_noted(rows)}
+        for steps in sorted(dice.sample(range(1, len(early)), 8)):
             process = run_until(command, disk / "work", steps, dice)
             while process.poll() is None:
                 subprocess.run(["bash", "-c", 'cat /dev/zero >>"$0"', disk / "filler"], stderr=subprocess.DEVNULL)

@@ -63,6 +63,15 @@ def test_a_rerun_does_no_work_and_gives_the_same_results(tiny_copy):
     assert sorted((tiny_copy.work / "results.tsv").read_text().splitlines()) == sorted(results.splitlines())
 
 
+def test_nothing_is_exported_from_an_earlier_training_and_going_back_to_it_is_free(tiny_copy):
+    stamps, wer = tiny_copy.stamps(), tiny_copy.figure("asr", "best", "cs", "wer")
+    assert "Stage 7 is out of date" in tiny_copy.run("--stage", 6, "--stop-stage", 6, "--epochs", 0.03)
+    assert "Run with --stage 7" in tiny_copy.run("--stage", 13, status=1)
+    tiny_copy.run("--epochs", "default")
+    assert tiny_copy.stamps() == stamps and tiny_copy.figure("asr", "best", "cs", "wer") == wer
+    assert "out of date" not in (tiny_copy.work / "report.html").read_text()
+
+
 def test_a_changed_test_transcript_redoes_no_features_training_or_decode(tiny_copy):
     path = tiny_copy.work / "data/nl/test/text"
     write_table(path, dict.fromkeys(read_table(path), "anders"))

@@ -181,6 +181,19 @@ def test_a_users_file_is_never_replaced_even_in_a_folder_of_ours():
     assert len(runs) == 2
 
 
+def test_a_file_of_ours_can_become_a_folder_and_back():
+    @step()
+    def lay_out(out: Output, *, name: str) -> None:
+        write_lines(out / name, ["ours"])
+
+    for name in ("lm", "lm/vocab", "lm", "lm/vocab"):
+        lay_out(MODEL, name=name)
+        assert visible(MODEL).keys() == {name}
+    write_lines(MODEL / "lm/notes", ["mine"])
+    with pytest.raises(UserError, match="did not write"):
+        lay_out(MODEL, name="lm")
+
+
 def test_a_users_logs_are_left_alone():
     @step()
     def echo(out: Output) -> None:

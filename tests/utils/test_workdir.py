@@ -6,11 +6,14 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from utils.files import ROOT, write_lines, write_versioned
 from utils.results import read_results
+from utils.step import Output, step
+from utils.workdir.released_encoder import move_encoder_system
 
 RECIPE = """#!/usr/bin/env bash
 # A toy.
@@ -26,7 +29,12 @@ toy() { python "$recipe/toy.py" "$@"; }
 if stage 0 Import; then toy "$corpus" data/train; fi
 if stage 6 Train; then toy --option "$epochs" --other "$seed" data/train exp/model; fi
 if stage 7 Decode; then toy --option "$beam" exp/model exp/decode; fi
-if stage 13 Export; then toy exp/decode model; fi
+if stage 10 Index && $search; then toy exp/decode exp/index; fi
+if stage 13 Export; then
+  toy exp/decode model
+  local/report/results.py --title toy exp/results . >/dev/null
+  cat RESULTS.md results.tsv >reported
+fi
 finish_stages
 local/report/results.py --title toy exp/results .
 """
@@ -93,7 +101,7 @@ def test_flags_are_remembered_until_they_are_changed_or_taken_back(toy):
     assert "until now: --epochs 2" in toy.run("--epochs", "default", "--stage", 6, "--stop-stage", 6)
     assert toy.ran() == ["exp/model"]
     toy.run()
-    assert toy.ran() == ["exp/decode", "model"]
+    assert toy.ran() == ["exp/decode", "exp/index", "model"]
     assert (toy.work / "model/text").read_text() == "speech None None 12.0 None"
 
 
@@ -191,6 +199,79 @@ def test_a_default_that_changes_redoes_nothing_until_it_is_asked_for(toy):
     assert toy.ran() == []
     toy.run("--seed", "default")
     assert toy.ran()[0] == "exp/model"
+
+
+def test_the_report_is_not_told_of_its_own_last_run(toy):
+    first = (toy.work / "reported").read_text()
+    assert "earlier run" not in toy.run()
+    assert (toy.work / "reported").read_text() == first
+    toy.run("--stage", 7, "--beam", 9)
+    assert "out of date" not in (toy.work / "reported").read_text()
+
+
+def test_a_model_of_an_earlier_state_is_pointed_out(toy):
+    toy.corpus.write_text("other speech")
+    assert "model is left from an earlier run" in toy.run("--stop-stage", 12)
+    write_lines(toy.work / "pretrained/model/model.json", [])
+    said = toy.run("--stage", 13).splitlines()
+    assert [line.split()[0] for line in said if "left from an earlier run" in line] == ["pretrained/model"]
+
+
+def test_the_search_can_be_turned_off_at_any_stage_but_on_only_before_its_own(toy):
+    toy.run("--stage", 13, "--search", "false")
+    toy.run("--stage", 7)
+    assert "Run with --stage 10" in toy.run("--stage", 13, "--search", "true", status=1)
+
+
+def test_a_file_that_is_added_to_a_flags_folder_is_noticed(toy, tmp_path):
+    write_lines(tmp_path / "texts/cs.txt", ["ano"])
+    toy.run("--langs", "cs", "--outside-text", tmp_path / "texts")
+    for name in ("README", "de.txt", "cs.txt~"):
+        write_lines(tmp_path / "texts" / name, ["ne"])
+    toy.run("--stage", 13)
+    write_lines(tmp_path / "texts/cs_news.txt", ["ne"])
+    assert "cs_news.txt has come into" in toy.run("--stage", 13, status=1)
+
+
+def test_a_corpus_in_data_moves_with_the_work(tmp_path):
+    toy = Toy(tmp_path)
+    write_lines(toy.work / "data/corpus", ["speech"])
+    toy.run("--corpus", toy.work / "data/corpus")
+    toy.work = toy.work.rename(tmp_path / "moved")
+    assert f"--corpus {toy.work}/data/corpus" in toy.run()
+    assert toy.ran() == []
+
+
+def test_exp_may_be_linked_to_another_disk_and_path_sh_added_to(tmp_path):
+    toy = Toy(tmp_path)
+    for folder in (toy.work, tmp_path / "disk"):
+        folder.mkdir()
+    (toy.work / "exp").symlink_to(tmp_path / "disk")
+    toy.run("--corpus", toy.corpus)
+    edited = (toy.work / "path.sh").read_text() + "export MINE=1\n"
+    (toy.work / "path.sh").write_text(edited)
+    toy.run("--stage", 13)
+    assert (toy.work / "path.sh").read_text() == edited
+
+
+def test_the_encoder_system_of_version_0_1_moves_and_stays_up_to_date(tmp_path, monkeypatch, capsys):
+    @step()
+    def train(out: Output, *, init: Path | None = None) -> None:
+        write_lines(out / "final.mdl", [init])
+
+    write_lines(tmp_path / "pretrained/model/model.json", ["exported"])
+    monkeypatch.chdir(tmp_path / "pretrained")
+    chain = Path("exp/chain")
+    for out, init in [("exp/encoder", None), (chain / "multi", None), (chain / "finetuned_cs", chain / "multi")]:
+        train(Path(out), init=init)
+    monkeypatch.chdir(tmp_path)
+    for _ in range(2):
+        move_encoder_system()
+    train(Path("exp/encoder"))
+    train(chain / "pretrained_multi")
+    train(chain / "pretrained_finetuned_cs", init=chain / "pretrained_multi")
+    assert capsys.readouterr().err.count("is up to date") == 3
+    assert Path("pretrained/model/model.json").read_text() == "exported\n"
 
 
 def test_another_recipe_is_noticed(toy):

@@ -1,5 +1,6 @@
 """Version 0.1 kept the encoder's system in a second work directory, pretrained/. What took long there moves to exp/."""
 
+import sys
 from pathlib import Path
 
 from utils.stamps import STAMPS, Stamp, fingerprint
@@ -28,5 +29,6 @@ def move_encoder_system() -> None:
                     stamp.save(path)
             _move(model, Path("exp/chain", f"pretrained_{model.name}"))
         _move(FORMER, KEPT)
+        print(f"The encoder and its networks have moved to exp/. The rest of {FORMER} is in {KEPT}.", file=sys.stderr)
     for name in ("model", "submission.txt"):
         _move(KEPT / name, FORMER / name)

@@ -72,6 +72,12 @@ def parse_flags(words: Sequence[str], settings: Mapping[str, Setting]) -> dict[s
     return flags
 
 
+def language_of(path: Path, langs: Sequence[str]) -> str | None:
+    """Of a file in a flag's folder. The longest code wins, so that pt-BR.txt is not pt's."""
+    fitting = (lang for lang in langs if re.match(rf"(?i){re.escape(lang)}([._ -]|wiki|$)", path.name))
+    return max(fitting, key=len, default=None)
+
+
 def is_same(one: str, other: str) -> bool:
     """2 is 2.0, and a recipe's own file is the same wherever polyspot lies."""
     if re.fullmatch(NUMBER, one) and re.fullmatch(NUMBER, other):

@@ -33,18 +33,8 @@ lazy from utils.workdir.released import migrate, record_from_stamps
 PATH_SH_HEADER = "# Written by run.sh, for the jobs and for you."
 LINKS = ("steps", "utils", "local")
 # A cmd.sh or a conf/ that is there already is used as it is.
-WRITTEN = (
-    "path.sh",
-    *LINKS,
-    "data",
-    "exp",
-    "model",
-    "pretrained",
-    "results.tsv",
-    "RESULTS.md",
-    "report.html",
-    "submission.txt",
-)
+WRITTEN = ("path.sh", *LINKS, "data", "exp", "model", "pretrained", "results.tsv", "RESULTS.md", "report.html")
+SEARCH_STAGE = 10
 
 type Settings = Mapping[str, Setting]
 type Values = Mapping[str, str]
@@ -54,12 +44,12 @@ def require_own_folder(work: Path, flags: Values) -> None:
     """A work directory is known by its path.sh, which is written first."""
     if work.exists() and (not work.is_dir() or work.samefile(ROOT)):
         raise UserError(f"the work directory can't be {"polyspot's own folder" if work.is_dir() else 'a file'}")
-    present = [name for name in WRITTEN if os.path.lexists(work / name)]
-    if any(
-        Path(value).resolve().is_relative_to(work.resolve() / "data") for value in flags.values() if value[:1] == "/"
-    ):
-        # The corpus may lie there, so that it moves with the work.
-        present = [name for name in present if name != "data"]
+    present = [name for name in (*WRITTEN, "submission.txt") if os.path.lexists(work / name)]
+    # People link these to a larger disk beforehand. The corpus may lie in data/, so that it moves with the work.
+    allowed = {name for name in ("data", "exp") if (work / name).is_dir() and not any((work / name).iterdir())}
+    paths = (Path(value).resolve() for value in flags.values() if value.startswith("/"))
+    allowed |= {"data" for path in paths if path.is_relative_to((work / "data").resolve())}
+    present = [name for name in present if name not in allowed]
     if (work / "path.sh").is_file():
         is_ours = (work / "path.sh").read_bytes().startswith(PATH_SH_HEADER.encode())
     else:
@@ -113,6 +103,10 @@ def enter(recipe: Path, settings: Settings, flags: Values, values: Values) -> No
     move_encoder_system()
     record = merged(Path.cwd(), recipe.name, settings, flags, earlier)
     record.values = {name: values[name] for name in record.defaults}
+    record.listings = {n: names for n, first in record.first_stages.items() if first and (names := record.listing(n))}
+    if values["search"] == "true":
+        # Turning it off spoils nothing. Turning it on calls for the stages that were left out.
+        record.first_stages["search"] = SEARCH_STAGE
     stage, stop_stage = int(values["stage"]), int(values["stop_stage"])
     require_fresh_start(record, stage, stop_stage)
 
@@ -165,10 +159,8 @@ def _say(line: str) -> None:
 
 
 def main(action: str, recipe_folder: str, *words: str) -> None:
-    recipe, rows = (
-        Path(recipe_folder),
-        list(batched(os.fsdecode(sys.stdin.buffer.read()).split("\0")[:-1], 3, strict=True)),
-    )
+    recipe, fields = Path(recipe_folder), os.fsdecode(sys.stdin.buffer.read()).split("\0")[:-1]
+    rows = list(batched(fields, 3))
     settings = declared(recipe, {name: default for name, default, _ in rows})
     flags = parse_flags(words, settings)
     if action == "read":
