@@ -25,7 +25,7 @@ def imported_by(path):
 
 def test_no_modules_form_a_circle_even_through_lazy_imports():
     graph = {module_name(path): set(imported_by(path)) for path in SOURCES}
-    assert "local.subwords.segmenters.supervised" in graph["local.subwords.train"], "lazy imports count"
+    assert "local.subwords.segmenters.classifier_and_ranker" in graph["local.subwords.train"], "lazy imports count"
     # A CycleError names the circle.
     TopologicalSorter(graph).prepare()
 

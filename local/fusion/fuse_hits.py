@@ -5,7 +5,7 @@ from typing import Annotated
 from utils.errors import UserError
 from utils.stamps import Reads
 from utils.step import Output, step
-lazy from local.fusion.scores.power_mean import Fusion
+lazy from local.fusion.scores.power_mean import HitFusion
 lazy from local.search.nist.formats import ECF_FILE, read_detections, read_ecf, scored_seconds, write_detections
 lazy from local.search.nist.keywords import read_keywords
 
@@ -24,7 +24,7 @@ def fuse_hits(
     for path, found in zip(lists, hits, strict=True):
         if unknown := {hit.query for hit in found} - {keyword.id for keyword in keywords.keywords}:
             raise UserError(f"{path} has hits for {min(unknown)!r}, which is not an id in the keyword list of {task}")
-    write_detections(out, Fusion.load(fusion).fuse(hits, scored_seconds(read_ecf(task / ECF_FILE))), keywords)
+    write_detections(out, HitFusion.load(fusion).fuse(hits, scored_seconds(read_ecf(task / ECF_FILE))), keywords)
 
 
 if __name__ == "__main__":

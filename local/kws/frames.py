@@ -9,13 +9,22 @@ from steps.chain.model.cnn_tdnnf import OutputName
 from steps.data.split import Split, Utterances
 from utils.datadir import FEATURES_MAKER, read_durations
 from utils.files import require_space
-from utils.jobs import Jobs, q
+from utils.jobs import Jobs
+from utils.python_job import JOB, python_job
 from utils.stamps import Reads
 from utils.step import LOCAL, Cmd, JobCount, Output, scratch, step
-lazy from local.search.frame_store import KEPT_PDFS, finish_frame_store, write_part
+lazy from local.search.frame_store import KEPT_PDFS, FrameWriter, finish_frame_store
+lazy from steps.chain.model.outputs import stored_outputs
 
 # On less audio, starting a job takes longer than the work.
 LEAST_SECONDS_FOR_JOBS = 3600
+
+
+def write_part(outputs: Path, model: Path, feats_scp: Path, part: Path, *, branch: OutputName, keep: int) -> None:
+    writer = FrameWriter(branch, keep)
+    for utterance, scores in stored_outputs(outputs, model, feats_scp, branch):
+        writer.add(utterance, scores)
+    writer.save(part)
 
 
 @step(version=3)
@@ -51,8 +60,9 @@ def frames(
         parts = [scratch()]
     else:
         split = Split.write(Utterances.load(data), scratch(), nj, by_speaker=False)
-        arguments = f"--branch {output} --keep {keep} {q(outputs)} {q(model)} {split / 'feats.scp'} {split / 'part'}"
-        jobs.run("frames", f"python -m local.search.frame_store {arguments}", split.nj)
+        own = split.folder / JOB
+        script = python_job(write_part, outputs, model, own / "feats.scp", own / "part", branch=output, keep=keep)
+        jobs.run("frames", script, split.nj)
         parts = split.files("part")
     finish_frame_store(data, model, output, parts, out)
 

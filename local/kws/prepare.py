@@ -55,7 +55,7 @@ def vocabulary_of(data: Path) -> set[str]:
     return {word for text in read_table(data / "text").values() for word in text.split()}
 
 
-def never_said(sources: Iterable[Path], avoid: Collection[str], min_letters: int, count: int) -> list[str]:
+def absent_words(sources: Iterable[Path], avoid: Collection[str], min_letters: int, count: int) -> list[str]:
     """A repeatable sample of other sets' words, from the first set as far as it goes."""
     chosen: dict[str, None] = {}
     for source in sources:
@@ -100,12 +100,14 @@ def prepare(
     else:
         raise UserError("the word times come from --alignment or from --rttm: give one of them")
 
-    language, known, said = load_language(lang), vocabulary_of(train), vocabulary_of(data)
-    own = [Keyword(word, word) for word in sorted(repeatable_sample(long_words(said, min_letters), MOST_OWN_KEYWORDS))]
+    language, known, in_data = load_language(lang), vocabulary_of(train), vocabulary_of(data)
+    own = [
+        Keyword(word, word) for word in sorted(repeatable_sample(long_words(in_data, min_letters), MOST_OWN_KEYWORDS))
+    ]
     given = read_keywords(keywords) if keywords else KeywordList(own, ignore_case=False)
     if not given.keywords:
         raise UserError(f"{data} has no word of {min_letters} letters: lower --min-letters, or give --keywords")
-    unsaid = [] if keywords else [Keyword(w, w) for w in never_said(unsaid_from, said, min_letters, len(own))]
+    unsaid = [] if keywords else [Keyword(w, w) for w in absent_words(unsaid_from, in_data, min_letters, len(own))]
     listed = []
     for keyword in given.keywords + unsaid:
         if not (words := language.normalise(keyword.text)):

@@ -15,9 +15,7 @@ from steps.chain.model.cnn_tdnnf import OutputName
 from steps.gmm.model.parameters import read_pdf_table
 from steps.lang.formats.symbols import SILENCE_PHONE, read_phones
 from utils.arrays import Array, Floats, StoredArrays, save_arrays
-from utils.cli import run_command
 from utils.files import require_space, write_lines
-lazy from steps.chain.model.outputs import stored_outputs
 
 KEPT_PDFS = {"output": 64, "output-xent": 16}
 # A pdf's deficit is how far it is behind the frame's best, in these steps.
@@ -62,15 +60,3 @@ def finish_frame_store(data: Path, model: Path, branch: OutputName, parts: Seque
     write_lines(out / "phones.txt", ["<eps>", *phones])
     write_lines(out / "output.txt", [branch])
     Index.create(out, model, ["pdfs.npy", "phones.txt", "output.txt"], shard)
-
-
-def write_part(outputs: Path, model: Path, feats_scp: Path, part: Path, *, branch: OutputName, keep: int) -> None:
-    """One job of local/kws/frames.py."""
-    writer = FrameWriter(branch, keep)
-    for utterance, scores in stored_outputs(outputs, model, feats_scp, branch):
-        writer.add(utterance, scores)
-    writer.save(part)
-
-
-if __name__ == "__main__":
-    run_command(write_part)

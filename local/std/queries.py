@@ -29,7 +29,7 @@ PRACTICE_TYPED, PRACTICE_FROM_TRAIN, PRACTICE_FROM_DEV = 1000, 100, 200
 
 
 @dataclass
-class Source:
+class AlignedSet:
     """A set, with the word times of those utterances that have been aligned."""
 
     name: str
@@ -53,7 +53,7 @@ class ClipCutter:
     def __init__(self) -> None:
         self.tables: dict[str, dict[str, str]] = {name: {} for name in (*AUDIO_TABLES, "utt2spk", "utt2dur")}
 
-    def cut(self, query: Query, source: Source, utterance: str, start: float, end: float) -> Query:
+    def cut(self, query: Query, source: AlignedSet, utterance: str, start: float, end: float) -> Query:
         """Every clip is a speaker of its own, so that no query learns anything from another."""
         recording, offset, *_ = source.tables["segments"].get(utterance, f"{utterance} 0").split()
         own, clip = f"{source.name}-{recording}", f"{source.name}-{utterance}-{100 * start:06.0f}-{100 * end:06.0f}"
@@ -64,7 +64,7 @@ class ClipCutter:
         self.tables["utt2spk"][clip], self.tables["utt2dur"][clip] = clip, f"{end - start:.4f}"
         return query._replace(clip=clip, source=source.name, utterance=utterance)
 
-    def first(self, query: Query, sources: Sequence[Source]) -> list[Query]:
+    def first(self, query: Query, sources: Sequence[AlignedSet]) -> list[Query]:
         """The query's first occurrence in the first source that has one, if any has."""
         found = next(((source, *span) for source in sources for span in source.spans(query.text)), None)
         return [self.cut(query, *found)] if found else []
@@ -77,7 +77,7 @@ def sorted_sample(queries: Sequence[Query], count: int) -> list[Query]:
     return sorted(repeatable_sample(queries, count))
 
 
-def utterances_to_try(train: Source, typed: list[Query]) -> set[str]:
+def utterances_to_try(train: AlignedSet, typed: list[Query]) -> set[str]:
     return {utterance for query in typed for utterance in train.concordance.utterances(query.text)[:TRIES]}
 
 
@@ -95,7 +95,7 @@ def train_times(wanted: set[str], pooled: Path, lattices: Path, lang: str, jobs:
     }
 
 
-def practice_queries(typed: list[Query], train: Source, dev: Source, clips: ClipCutter) -> list[Query]:
+def practice_queries(typed: list[Query], train: AlignedSet, dev: AlignedSet, clips: ClipCutter) -> list[Query]:
     """A word that dev says in two utterances is cut from each, to be found in the others."""
     known = sorted_sample([query for query in typed if any(train.spans(query.text))], PRACTICE_FROM_TRAIN)
     repeated = sorted_sample(
@@ -137,10 +137,10 @@ def queries(
     keywords: test's typed queries, as NIST's kwlist or one on each line (default: up to 2,000 of its long words)
     recorded: a data directory of test's spoken queries, with their text, in place of cut ones
     """
-    training, clips = Source("train", train), ClipCutter()
+    training, clips = AlignedSet("train", train), ClipCutter()
     sets = {
-        "dev": Source("dev", dev, read_tokens(dev_alignment)),
-        "test": Source("test", test, read_tokens(test_alignment)),
+        "dev": AlignedSet("dev", dev, read_tokens(dev_alignment)),
+        "test": AlignedSet("test", test, read_tokens(test_alignment)),
     }
 
     def typed_query(name: str, text: str, origin: Path) -> Query:
@@ -164,7 +164,7 @@ def queries(
     lines = []
     for name, other in (("dev", "test"), ("test", "dev")):
         if recorded and name == "test":
-            own = Source("recorded", recorded)
+            own = AlignedSet("recorded", recorded)
             spoken = [
                 clips.cut(typed_query(key, own.tables["text"].get(key, ""), recorded), own, key, 0, seconds)
                 for key, seconds in own.durations.items()

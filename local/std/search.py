@@ -5,7 +5,7 @@ from typing import Annotated
 
 from local.search.inputs import IndexFolder
 from local.std.scoring.query_table import read_queries
-from local.std.systems.published import SYSTEMS, TABLE_SYSTEMS, TYPED, System
+from local.std.systems.published import SYSTEMS, TABLE_SYSTEMS, TYPED, StdSystem
 from utils.datadir import read_optional_table
 from utils.errors import UserError
 from utils.files import write_lines
@@ -15,7 +15,7 @@ from utils.stamps import Reads
 from utils.step import Output, say, step
 lazy from local.kws.classifier.candidates import Archive
 lazy from local.std.matching.integration_and_hrc import SCORED_DEPTH
-lazy from local.std.scoring.outcome import Outcome, report
+lazy from local.std.scoring.outcome import SystemRun, report
 lazy from local.std.scoring.relevance import Relevance
 lazy from local.std.spoken.clips import StoredClips
 lazy from local.std.spoken.hypotheses import numbered, typed_phones
@@ -74,7 +74,7 @@ def search(
         if len(index.states.offsets) != len(finder.collection) + 1 or index.model.phones != finder.states.phones:
             raise UserError(f"{folder} is of other audio or other phones than {posteriors}")
     systems = [each for each in SYSTEMS + TABLE_SYSTEMS * tables if by_name.keys() >= set(each.indexes)]
-    outcomes = {each.name: Outcome(each, relevance, listed) for each in [*systems, System(system, [], priority=1)]}
+    outcomes = {each.name: SystemRun(each, relevance, listed) for each in [*systems, StdSystem(system, [], priority=1)]}
     candidates, numbers, lost = read_nbest(nbest, asked) if nbest else None, finder.states.numbers, []
 
     def phones_of(text: str) -> tuple[int, ...]:

@@ -75,9 +75,9 @@ def train_subphones(
     phones = ["SIL", *speech_phones(alignments)]
     # Silence and noise are the first two of a model's phones, and both become the pause.
     aligned = {
-        utterance: (np.maximum(said - 2, 0), lengths)
+        utterance: (np.maximum(ids - 2, 0), lengths)
         for job in range(1, parts + 1)
-        for utterance, (said, lengths) in read_timed_phones((tmp / f"phones.{job}").read_text()).items()
+        for utterance, (ids, lengths) in read_timed_phones((tmp / f"phones.{job}").read_text()).items()
     }
     sample = training_sample(Utterances.load(data).only(aligned), SAMPLE_HOURS)
     scheme = subphones.make_scheme(kind, phones, (aligned[utterance][0] for utterance in sample.frames))

@@ -11,9 +11,9 @@ from utils.step import Output, step
 lazy from local.kws.classifier.candidates import Archive
 lazy from local.std.scoring.relevance import Relevance
 lazy from local.std.spoken.clips import StoredClips
-lazy from local.std.spoken.vocabulary import Vocabulary
+lazy from local.std.spoken.vocabulary import QueryVocabulary
 lazy from local.std.systems.finder import TermFinder
-lazy from local.std.systems.fit import Example, tune_scorer, tune_word_share
+lazy from local.std.systems.fit import PracticeQuery, tune_scorer, tune_word_share
 lazy from local.std.systems.ranker import Ranker
 lazy from local.std.units.state_distances import StateModel
 
@@ -48,7 +48,7 @@ def tune(
     """
     model = StateModel.load(states)
     model.save(out)
-    Vocabulary.build(lexicon, lm, model.numbers).save(out)
+    QueryVocabulary.build(lexicon, lm, model.numbers).save(out)
     Ranker(next((n for n, folder in enumerate(indexes) if folder.name == "syllable"), len(indexes) - 1)).save(out)
     finder = TermFinder(out, detector, Archive(indexes, frames), posteriors, read_optional_table(dev / "utt2doc"))
     ranker, relevance, stored = finder.ranker, Relevance(dev, finder.collection), StoredClips(clips) if clips else None
@@ -58,7 +58,9 @@ def tune(
     for kind in ("text", "spoken"):
         own = [query for query in practice if query.kind == kind]
         found = finder.candidates(stored[query.clip] if stored and query.clip else query.text for query in own)
-        examples = [Example(q, e.without_times(), relevance.relevant(q)) for q, (_, e) in zip(own, found, strict=True)]
+        examples = [
+            PracticeQuery(q, e.without_times(), relevance.relevant(q)) for q, (_, e) in zip(own, found, strict=True)
+        ]
         tuned = tune_scorer(examples, getattr(ranker, kind), relevance)
         setattr(ranker, kind, tuned)
         weights = ", ".join(f"{name} {weight:.2f}" for name, weight in tuned.weights.items())

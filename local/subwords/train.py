@@ -3,13 +3,21 @@ import math
 from itertools import islice
 from pathlib import Path
 
-from local.subwords.segmenters.folder import DICTIONARY, PHONETIC, SUPERVISED, Method, copy_model, write_settings
+from local.subwords.segmenters.folder import (
+    DICTIONARY,
+    PHONETIC,
+    SUPERVISED,
+    SegmenterMethod,
+    copy_model,
+    write_settings,
+)
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.offload import as_job
 from utils.step import LanguageCode, Output, say, scratch, step
-lazy from local.subwords.segmenters import unsupervised
-lazy from local.subwords.segmenters.supervised import train_supervised
+lazy from local.subwords.segmenters.classifier_and_ranker import train_supervised
+lazy from local.subwords.segmenters.morfessor_and_sentencepiece import train_morfessor, train_sentencepiece
+lazy from local.subwords.segmenters.random_cuts import MORPH_LENGTH, cut_probability
 lazy from local.subwords.segmenters.syllables import learn_syllables
 lazy from local.subwords.words.pronunciations import WordLexicon
 lazy from local.subwords.words.wordlists import (
@@ -38,7 +46,7 @@ def _add_dictionary(given: Path | None, words: list[str], lang: str, out: Path) 
 def _train_supervised(
     gold_file: Path,
     out: Path,
-    method: Method,
+    method: SegmenterMethod,
     lang: str,
     phonetic: bool,
     dictionary: Path | None,
@@ -63,7 +71,7 @@ def train_segmenter(
     words: Path,
     out: Output,
     *,
-    method: Method,
+    method: SegmenterMethod,
     lang: LanguageCode,
     dictionary: Path | None = None,
     max_words: int | None = None,
@@ -109,12 +117,12 @@ def train_segmenter(
             pronunciations = [phones for word in counts for phones in word_lexicon.pronounce(word)]
             learn_syllables(pronunciations, word_lexicon.marked_syllables()).save(out)
     elif method == "morfessor":
-        unsupervised.train_morfessor(list(counts), corpus_weight).save(out)
+        train_morfessor(list(counts), corpus_weight).save(out)
     elif method == "sentencepiece":
-        unsupervised.train_sentencepiece(counts, size).save(out)
+        train_sentencepiece(counts, size).save(out)
     else:
-        length = morph_length or gold_morph_length(words) or unsupervised.MORPH_LENGTH
-        settings["probability"] = unsupervised.cut_probability(counts, length)
+        length = morph_length or gold_morph_length(words) or MORPH_LENGTH
+        settings["probability"] = cut_probability(counts, length)
     write_settings(out, method, language, **settings)
 
 

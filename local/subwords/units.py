@@ -16,7 +16,7 @@ from utils.offload import as_job
 from utils.step import Output, step
 from utils.words import as_token
 lazy from local.subwords.lexicon.inventory import INVENTORY_FILE, INVENTORY_FORMAT, SEGMENTER
-lazy from local.subwords.lexicon.morph_pronunciations import can_say, collect_units
+lazy from local.subwords.lexicon.morph_pronunciations import can_pronounce, collect_units
 lazy from local.subwords.words.pronunciations import WordLexicon
 lazy from local.subwords.words.wordlists import read_counts
 
@@ -39,15 +39,17 @@ def units(
     word_lexicon = WordLexicon(dictionary)
     given = read_counts(counts, language) if counts else {}
     rarest = min(filter(None, given.values()), default=1.0)
-    # The root keeps a few very common words from deciding how a unit word_lexicon in all the others.
+    # The root keeps a few very common words from deciding how a unit is pronounced in all the others.
     weights = {word: max(1.0, given.get(word, 0) / rarest) ** 0.5 for word in word_lexicon.lexicon}
     found = collect_units(load_segmenter(segmenter), word_lexicon, weights)
     lexicon, unit_counts = found.common_variants(), found.counts()
-    said = sum(can_say(found.table[word], variants[0], lexicon) for word, variants in word_lexicon.lexicon.items())
+    covered = sum(
+        can_pronounce(found.table[word], variants[0], lexicon) for word, variants in word_lexicon.lexicon.items()
+    )
     mean_phones = sum(count * len(lexicon[unit][0]) for unit, count in unit_counts.items()) / unit_counts.total()
     summary = (
         f"{out}: {len(lexicon):,} units of {mean_phones:.1f} phones on average; "
-        f"they give {said / len(weights):.1%} of the {len(weights):,} words their own pronunciation"
+        f"they give {covered / len(weights):.1%} of the {len(weights):,} words their own pronunciation"
     )
 
     if whole_words:

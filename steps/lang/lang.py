@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +17,6 @@ from steps.lang.formats.symbols import (
     read_token_entries,
     write_symbols,
 )
-from steps.lm.ngram.one_language import one_language_arcs
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import write_lines
@@ -67,6 +66,21 @@ def _write_phone_lists(folder: Path, phones: dict[str, int], marks: list[str]) -
     write_lines(folder / "roots.int", (f"shared split {phones[phone]}" for phone in real))
     write_lines(folder / "extra_questions.txt", [" ".join(NON_SPEECH_PHONES)])
     write_lines(folder / "extra_questions.int", [" ".join(str(phones[phone]) for phone in NON_SPEECH_PHONES)])
+
+
+def one_language_arcs(tokens: Mapping[str, int]) -> Iterator[str]:
+    """An acceptor to compose G with, in OpenFst's text form. A sentence's first tagged word decides its state.
+
+    It keeps each sentence of a pooled LM to one language, which an ARPA file can't: its unigrams know no history.
+    """
+    states: dict[str, int] = {}
+    for token, number in tokens.items():
+        if lang := untag(token)[0]:
+            state = states.setdefault(lang, len(states) + 1)
+            yield from (f"{source} {state} {number} {number}" for source in (0, state))
+    for state in range(len(states) + 1):
+        yield from (f"{state} {state} {tokens[tag]} {tokens[tag]}" for tag in sorted(NON_WORDS) if tokens.get(tag))
+        yield str(state)
 
 
 def _write_fst(path: Path, lines: Iterable[str], sorted_by: str) -> None:

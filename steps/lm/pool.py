@@ -58,7 +58,7 @@ def _means(groups: Ints, values: list[Doubles]) -> Doubles:
 @step()
 @as_job(mem="8G")
 def pool_lms(lms: list[Path], out: Output, *, langs: str, words: int = 20_000, ngrams: int = 50_000) -> str:
-    """Pool languages' LMs into one, in which each word carries its language: `cs:slovo`.
+    """Pool languages' LMs into one, in which each word is tagged with its language: `cs:slovo`.
 
     lms: one LM folder for each language
     out: the pooled LM folder

@@ -9,7 +9,8 @@ from steps.decoding.recogniser import NeuralMixture, NeuralRescoring, extend_rec
 from steps.lm.neural.description import Description
 from utils.datadir import read_table
 from utils.errors import UserError
-from utils.jobs import Jobs, q
+from utils.jobs import Jobs
+from utils.python_job import python_job_named
 from utils.step import LOCAL, Cmd, Output, step
 from utils.words import NON_WORDS, as_token
 
@@ -20,18 +21,11 @@ def rescore_with_neural_lm(
     result = replace(source, folder=jobs.out)
     result.save()
     weight = Description.load(neural_lm).weight if mixture.weight is None else mixture.weight
-    options = f"--weight {weight} --context-weight {mixture.context_weight} "
-    options += f"--histories {mixture.histories} --device {'cuda' if use_gpu else 'cpu'}"
+    options = mixture.context_weight, mixture.histories, "cuda" if use_gpu else "cpu"
+    rescore = python_job_named("steps.lm.neural.rescoring:filter_lattices", neural_lm, source.folder, weight, *options)
     prune = f"lattice-prune --inv-acoustic-scale={Weights().lm_weight} --beam={mixture.beam} ark:- ark,t:-"
-    jobs.run(
-        "rescore",
-        f"""{source.read()} | {prune} |
-          python -m steps.lm.neural.rescoring {options} {q(neural_lm)} {q(source.folder)} |
-          lattice-copy ark:- ark:- | {result.write()}""",
-        source.nj,
-        gpus=int(use_gpu),
-        mem="4G",
-    )
+    script = f"{source.read()} | {prune} | {rescore} | lattice-copy ark:- ark:- | {result.write()}"
+    jobs.run("rescore", script, source.nj, gpus=int(use_gpu), mem="4G")
     return result
 
 

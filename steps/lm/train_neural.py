@@ -5,7 +5,8 @@ from pathlib import Path
 
 from steps.lm.neural.description import Description
 from utils.errors import UserError
-from utils.jobs import Jobs, q
+from utils.jobs import Jobs
+from utils.python_job import python_job_named
 from utils.step import LOCAL, Cmd, Output, step
 
 
@@ -33,9 +34,8 @@ def train_neural(
     """
     if min(width, layers) < 1 or updates < 5:
         raise UserError("--width and --layers must be 1 or more, and --updates 5 or more")
-    sizes = f"--pieces {pieces} --width {width} --layers {layers} --updates {updates}"
-    device = "cuda" if use_gpu else "cpu"
-    script = f"python -m steps.lm.neural.training {sizes} --device {device} {q(lm)} {q(dev)} {q(out)}"
+    sizes, device = (pieces, width, layers, updates), "cuda" if use_gpu else "cpu"
+    script = python_job_named("steps.lm.neural.training:train", lm, dev, out, *sizes, device)
     Jobs(cmd, out).run("train", script, gpus=int(use_gpu), mem="4G")
     result = Description.load(out)
     return (

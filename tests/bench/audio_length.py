@@ -8,7 +8,7 @@ rare. Each set is searched once, and its raw hits are copied; the decisions are 
 from pathlib import Path
 from statistics import fmean
 
-from local.fusion.scores.power_mean import Fusion
+from local.fusion.scores.power_mean import HitFusion
 from local.kws.classifier.candidates import Archive
 from local.kws.classifier.detector import LEXICON, Detector, decide
 from local.kws.search import search
@@ -87,7 +87,7 @@ def audio_length(work: Path, lang: str, out: Path) -> None:
         paper.append(heard(task, [read_hits(out / name / unit) for unit in UNITS]))
     systems = {
         "best": at_each_length(*best, keywords, lambda lists, seconds: decide(lists[0], seconds)),
-        "paper": at_each_length(*paper, keywords, Fusion.load(home / "models/paper").fuse),
+        "paper": at_each_length(*paper, keywords, HitFusion.load(home / "models/paper").fuse),
     }
     print("system\taudio\tminutes\tatwv\tmtwv")
     for system, rows in systems.items():

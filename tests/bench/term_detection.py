@@ -22,7 +22,7 @@ from local.std.systems.published import BOTH, SYSTEMS, TYPED, run_systems
 from local.std.units.demiphones_and_sps import ABSENT
 from local.std.units.state_distances import StateModel
 from local.std.units.state_index import SHIFT, StateIndex
-from local.std.units.transcripts import Transcript
+from local.std.units.transcripts import PhoneTranscript
 from tests.bench.comparison import Comparison
 from utils.arrays import save_arrays
 from utils.datadir import write_table
@@ -37,7 +37,9 @@ def one_hour(folder, rng):
     pdfs[:, 0] = ABSENT
     model = StateModel(["<eps>", *map(str, range(1, PHONES))], {}, pdfs, rng.random((STATES, STATES), np.float32))
     ends = (np.arange(SECONDS * PHONES_PER_SECOND) + 1) / PHONES_PER_SECOND
-    said = {f"u{n:04}": Transcript((), rng.choice(model.phones[1:], len(ends)), ends) for n in range(3600 // SECONDS)}
+    said = {
+        f"u{n:04}": PhoneTranscript((), rng.choice(model.phones[1:], len(ends)), ends) for n in range(3600 // SECONDS)
+    }
     write_table(folder / "data/utt2dur", dict.fromkeys(said, SECONDS))
     return StateIndex.build(folder / "data", said, model)
 

@@ -13,7 +13,7 @@ from local.std.spoken.clips import Clip, StoredClips
 from local.std.systems.finder import TermFinder
 from local.std.systems.published import SYSTEMS
 from local.std.units.demiphones_and_sps import in_context
-from local.std.units.transcripts import Transcript, read_timed_phones
+from local.std.units.transcripts import PhoneTranscript, read_timed_phones
 from steps.chain.model.inputs import read_inputs
 from steps.gmm.model.parameters import read_pdf_table
 from steps.lang.formats.symbols import read_phones
@@ -93,7 +93,9 @@ def test_clips_are_transcribed_alike_in_any_grouping(tiny, monkeypatch, capfd, t
 
 def test_a_query_with_nothing_in_it_finds_nothing(finder):
     nothing = np.zeros((0, finder.posteriors.pdf_count), np.float32)
-    assert finder.search("?!", "typed") == finder.search(Clip(nothing, nothing, [Transcript()] * 2), "spoken") == []
+    assert (
+        finder.search("?!", "typed") == finder.search(Clip(nothing, nothing, [PhoneTranscript()] * 2), "spoken") == []
+    )
 
 
 def test_the_table_of_triphone_states_is_kaldis(tiny):

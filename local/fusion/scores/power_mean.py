@@ -3,8 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,10 +14,9 @@ from local.search.logistic import fit_logistic, sigmoid
 from local.search.nist.reference import Reference
 from local.search.nist.twv import hit_values
 from utils.arrays import Doubles, Ints, Mask
+from utils.description import StoredAsJson
 from utils.errors import UserError
-from utils.files import read_versioned, write_versioned
 
-FUSION_FORMAT = 1
 MERGE_SECONDS = 0.5
 POWERS = (0.25, 0.5, 1.0, 2.0)
 WEIGHTS = (0.0, 0.125, 0.25, 0.5, 1.0, 2.0, 4.0)
@@ -62,7 +60,7 @@ def merge(lists: Sequence[Sequence[Hit]]) -> Merged:
 
 
 @dataclass(frozen=True)
-class Fusion:
+class HitFusion(StoredAsJson, file="fusion.json"):
     """`squashing` has a slope and an offset for each list whose scores are not between 0 and 1."""
 
     normalisation: Literal["kst", "sto"]
@@ -71,13 +69,6 @@ class Fusion:
     normalise_first: bool = False
     power: float = 1.0
     scale: float = 1.0
-
-    def save(self, folder: Path) -> None:
-        write_versioned(folder / "fusion.json", FUSION_FORMAT, asdict(self))
-
-    @classmethod
-    def load(cls, folder: Path) -> Fusion:
-        return cls(**read_versioned(folder / "fusion.json", FUSION_FORMAT))
 
     def fuse(self, lists: Sequence[Sequence[Hit]], seconds: float) -> list[Hit]:
         if len(lists) != len(self.weights):
@@ -104,23 +95,23 @@ class Fusion:
         return sum_to_one(scores, queries, THRESHOLD ** (1 / scale))
 
 
-def tune_fusion(lists: Sequence[Sequence[Hit]], dev: Reference, normalisation: Literal["kst", "sto"]) -> Fusion:
+def tune_fusion(lists: Sequence[Sequence[Hit]], dev: Reference, normalisation: Literal["kst", "sto"]) -> HitFusion:
     """Coordinate ascent on the development set's TWV, with the scale tuned afresh for every other choice."""
     merged = merge(lists)
     values = np.array(hit_values(dev, merged.hits))
     # A keyword that is never said has no bearing on the TWV.
     merged, values = Merged([], merged.queries[values != 0], merged.scores[values != 0]), values[values != 0]
 
-    def at_each_scale(fusion: Fusion) -> Iterator[tuple[float, Fusion]]:
+    def at_each_scale(fusion: HitFusion) -> Iterator[tuple[float, HitFusion]]:
         mean = fusion.mean(merged, dev.seconds)
         for scale in SCALES:
             twv = soft_twv(fusion.normalise(mean, merged.queries, dev.seconds, scale), values)
             yield twv - SCALE_PENALTY * abs(math.log(scale)), replace(fusion, scale=scale)
 
-    def best_of(options: Sequence[Fusion]) -> Fusion:
+    def best_of(options: Sequence[HitFusion]) -> HitFusion:
         return max((pair for o in options if any(o.weights) for pair in at_each_scale(o)), key=lambda pair: pair[0])[1]
 
-    best = Fusion(normalisation, [_squashing(column, values > 0) for column in merged.scores.T], [1.0] * len(lists))
+    best = HitFusion(normalisation, [_squashing(column, values > 0) for column in merged.scores.T], [1.0] * len(lists))
     best = best_of([replace(best, normalise_first=first, power=power) for first in (False, True) for power in POWERS])
     for column in range(len(lists)) if len(lists) > 1 else ():
         before, after = best.weights[:column], best.weights[column + 1 :]

@@ -31,7 +31,7 @@ SLACK = 5
 UNKEPT_PENALTY = 1.0
 MAX_BOUNDARY_COST = 6.0
 FRAMES_IN_MEMORY = 1 << 20
-# "rival" is the 1-best path: its unigram cost, and its mean negative log posterior.
+# In these keys of detector.json, "rival" is the 1-best path: its unigram cost, and its mean negative log posterior.
 MEASURES = (
     "gain", "start_boundary", "end_boundary", "inner_boundary", "rival_cost", "rival_doubt", "fit", "worst_phone",
     "first_phone", "last_phone",

@@ -40,10 +40,8 @@ def learn_confusions(index: Index, lexemes: Sequence[Lexeme], phones_of: Mapping
             bins = np.zeros((len(offsets) - 1, size))
             rows = np.repeat(np.arange(len(bins)), np.diff(offsets))
             bins[rows, entries >> CODE_BITS] = POSTERIOR_OF_CODE[entries & CODE_MASK]
-            logs, shape = (
-                (np.log(bins @ confusions.substitution), np.log(confusions.deletion)),
-                (len(bins) + 1, len(reference) + 1),
-            )
+            logs = (np.log(bins @ confusions.substitution), np.log(confusions.deletion))
+            shape = (len(bins) + 1, len(reference) + 1)
             _count(bins, *logs, reference, counts, deletions, np.full(shape, -np.inf), np.zeros(shape, np.int64))
     return estimate()
 

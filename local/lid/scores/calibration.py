@@ -15,6 +15,7 @@ from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 
 MODEL_FORMAT = 2
+ARRAYS = ("means", "deviations", "weights")
 # With a small or an easy dev set, the model falls back on the first two features, which are log probabilities already.
 PRIOR_WEIGHTS = np.array([1.0, 3.5] + [0.0] * (len(FEATURES) - 1))
 SHARED_PENALTY, OWN_PENALTY = 2.0, 8.0
@@ -76,10 +77,8 @@ class Calibration:
         means = (values * truth[..., None]).sum(axis=0) / truth.sum(axis=0)[:, None]
         deviations = values.std(axis=(0, 1)) + 1e-3
         means[:, 0], deviations[0] = 0, 1
-        means[:, LIKELIHOOD], deviations[LIKELIHOOD] = (
-            _likelihood_offsets(values[..., LIKELIHOOD], truth),
-            LIKELIHOOD_UNIT,
-        )
+        means[:, LIKELIHOOD] = _likelihood_offsets(values[..., LIKELIHOOD], truth)
+        deviations[LIKELIHOOD] = LIKELIHOOD_UNIT
         listed |= truth
         inputs = _standardised(values, listed, means, deviations)
         penalties = np.array([SHARED_PENALTY] + [OWN_PENALTY] * len(decodes.langs))[:, None]
@@ -100,14 +99,10 @@ class Calibration:
         return cls(decodes.langs, means, deviations, weights_of(best.reshape(len(penalties), -1)))
 
     def save(self, folder: Path) -> None:
-        arrays = {
-            "means": self.means.tolist(),
-            "deviations": self.deviations.tolist(),
-            "weights": self.weights.tolist(),
-        }
+        arrays = {name: getattr(self, name).tolist() for name in ARRAYS}
         write_versioned(folder / "lid.json", MODEL_FORMAT, {"langs": self.langs, "features": FEATURES} | arrays)
 
     @classmethod
     def load(cls, folder: Path) -> Calibration:
         content = read_versioned(folder / "lid.json", MODEL_FORMAT)
-        return cls(content["langs"], *(np.array(content[name]) for name in ("means", "deviations", "weights")))
+        return cls(content["langs"], *(np.array(content[name]) for name in ARRAYS))

@@ -1,29 +1,94 @@
-"""From a decode folder to an index."""
+"""From a decode's lattices to an index of confusion networks and the 1-best track."""
 
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from local.search.index.confusion_network import MAX_SYMBOLS, ConfusionNetwork, concatenate
-from local.search.index.lattice_job import index_lattices
-from local.search.index.lattice_reader import read_lattices
+from local.search.index.lattice_alignment import confusion_network
+from local.search.index.lattice_reader import Arcs, Lattice, members, read_lattices
+from local.search.index.one_best import pack_track
 from local.search.index.store import BUILDING, Index, Shard
-from local.search.index.transitions import read_transitions, speech_phones
+from local.search.index.transitions import Transitions, read_transitions, speech_phones
 from steps.decoding.lattices import Decode, Weights
 from steps.lang.formats.symbols import read_symbols
-from utils.arrays import StoredArrays, save_arrays
+from utils.arrays import Bytes, Doubles, StoredArrays, save_arrays
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import Jobs, output_of, q
+from utils.python_job import JOB, python_job
 from utils.words import CONTINUES, NOISE, SILENCE, UNKNOWN, as_spelt
 
 TABLES = ("units.txt", "phones.txt", "unit_costs.npy")
 PAUSES = ("<eps>", SILENCE, NOISE)
 
-type Split = Callable[[str], Sequence[str]]
+type TokenSplitter = Callable[[str], Sequence[str]]
+
+
+class Indexer:
+    """`tables` has the model's transitions, and each token's units, its cost, and whether a word goes on after it."""
+
+    def __init__(self, tables: StoredArrays, frame_seconds: float) -> None:
+        self.tables, self.frame_seconds = tables, frame_seconds
+        self.transitions = Transitions(*(tables[name] for name in Transitions._fields))
+
+    def units(self, arcs: Arcs) -> ConfusionNetwork:
+        """A token of several units shares its time evenly among them."""
+        first = self.tables["unit_offsets"][arcs.label]
+        counts = self.tables["unit_offsets"][arcs.label + 1] - first
+        parent, rank = members(counts)
+        start = arcs.start[parent] + (arcs.end - arcs.start)[parent] * rank // counts[parent]
+        labels = self.tables["units"][first[parent] + rank]
+        return confusion_network(arcs.split(parent, labels, start), self.frame_seconds)
+
+    def phones(self, lattice: Lattice) -> ConfusionNetwork:
+        arcs, ids = lattice
+        lengths = arcs.end - arcs.start
+        # An arc without frames stays as one piece of silence.
+        parent, rank = members(np.maximum(lengths, 1))
+        ids = np.insert(ids, np.cumsum(lengths)[lengths == 0], 0)
+        begins = np.flatnonzero(self.transitions.begins_phone[ids] | (rank == 0))
+        parent, labels = parent[begins], self.transitions.phone[ids[begins]]
+        return confusion_network(arcs.split(parent, labels, arcs.start[parent] + rank[begins]), self.frame_seconds)
+
+    def track(self, lattice: Lattice) -> Bytes:
+        arcs, ids = lattice
+        frames, lengths = int(arcs.end[-1]), arcs.end - arcs.start
+        parent, rank = members(lengths)
+        time, label, posterior = arcs.start[parent] + rank, arcs.label[parent], arcs.posterior[parent]
+        best = arcs.is_best[parent]
+
+        def per_frame(weights: Doubles) -> Doubles:
+            return np.bincount(time, weights, frames).astype(np.float64)
+
+        # A word can begin where one has ended, and anywhere in silence.
+        ends_word = (rank == lengths[parent] - 1) & ~self.tables["continues"][label]
+        boundary = per_frame(posterior * (ends_word | (label == 0)))
+        confidence = per_frame(posterior * (label == label[best][time]))
+        cost = per_frame(posterior * self.tables["costs"][label] / lengths[parent])
+        return pack_track(self.transitions.pdf[ids[best]], boundary, confidence, cost)
+
+
+def index_lattices(lattices: Iterable[tuple[str, Lattice]], tables: StoredArrays, shard: Shard, part: Path) -> None:
+    indexer, units, phones, tracks = Indexer(tables, shard.frame_seconds), [], [], {}
+    for utterance, lattice in lattices:
+        first = shard.first_frame(utterance, lattice.arcs.end[-1])
+        units.append(indexer.units(lattice.arcs).delayed(first))
+        phones.append(indexer.phones(lattice).delayed(first))
+        tracks[utterance] = indexer.track(lattice)
+    concatenate(units).save(part, "units")
+    concatenate(phones).save(part, "phones")
+    save_arrays(part, {"utterances": np.array(list(tracks)), "lengths": np.array(list(map(len, tracks.values())))})
+    save_arrays(part, {"track": np.concatenate([pack_track(*np.zeros((4, 0))), *tracks.values()])})
+
+
+def index_job(tables: Path, shard: Path, frame_seconds: float, part: Path) -> None:
+    """Index the lattices on standard input."""
+    index_lattices(read_lattices(sys.stdin.buffer), StoredArrays(tables), Shard(shard, frame_seconds), part)
 
 
 def build_index(
@@ -33,7 +98,7 @@ def build_index(
     out: Path,
     *,
     lm: Path | None = None,
-    split: Split | None = None,
+    split: TokenSplitter | None = None,
     jobs: Jobs | None = None,
 ) -> int:
     """Returns how many utterances have no lattice. With no `jobs`, the work is done in this process.
@@ -45,8 +110,8 @@ def build_index(
     align, nj = f"{weights.apply()} | {decode.align_words()}", decode.nj if jobs else 1
     parts = [StoredArrays(work / f"part.{job}") for job in range(1, nj + 1)]
     if jobs:
-        arguments = f"{q(work)}/tables {q(shard.folder)} {shard.frame_seconds} {q(work)}/part.$JOB"
-        jobs.run("index", f"{decode.read()} | {align} | python -m local.search.index.lattice_job {arguments}", nj)
+        job = python_job(index_job, work / "tables", shard.folder, shard.frame_seconds, work / f"part.{JOB}")
+        jobs.run("index", f"{decode.read()} | {align} | {job}", nj)
     else:
         output_of(f"{decode.read_all()} | {align} >{q(work)}/lattices")
         with (work / "lattices").open("rb") as stream:
@@ -59,7 +124,7 @@ def build_index(
     return missing
 
 
-def _write_tables(graph: Path, model: Path, lm: Path | None, split: Split, out: Path, job_tables: Path) -> None:
+def _write_tables(graph: Path, model: Path, lm: Path | None, split: TokenSplitter, out: Path, job_tables: Path) -> None:
     """The index's own tables go to `out`, and those that only the jobs need to `job_tables`."""
     numbers = read_symbols(graph / "words.txt")
     tokens = ["<eps>"] * (max(numbers.values()) + 1)

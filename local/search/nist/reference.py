@@ -22,7 +22,7 @@ NOT_WORDS = ("frag", "fp")
 SCORE_WEIGHT, OVERLAP_WEIGHT, LEAST_RANGE = 1e-6, 1e-8, 1e-5
 
 Side = tuple[str, int]
-Span = tuple[float, float]
+Interval = tuple[float, float]
 
 
 class Reference:
@@ -34,7 +34,7 @@ class Reference:
         excerpts = [excerpt._replace(recording=self._recording(excerpt.recording)) for excerpt in excerpts]
         self.seconds = scored_seconds(excerpts)
         # Each excerpt's start, in order, with the latest end so far.
-        self._excerpts: dict[Side, list[Span]] = {}
+        self._excerpts: dict[Side, list[Interval]] = {}
         for excerpt in sorted(excerpts, key=lambda excerpt: excerpt.start):
             spans = self._excerpts.setdefault((excerpt.recording, excerpt.channel), [])
             spans.append((excerpt.start, max(excerpt.end, spans[-1][1]) if spans else excerpt.end))
@@ -53,27 +53,27 @@ class Reference:
         spans = self._excerpts.get(side, [])
         return (begun := bisect_right(spans, (start, math.inf))) > 0 and end <= spans[begun - 1][1]
 
-    def _find_keywords(self) -> dict[str, dict[Side, list[Span]]]:
+    def _find_keywords(self) -> dict[str, dict[Side, list[Interval]]]:
         def fold(text: str) -> str:
             text = unicodedata.normalize("NFC", text)
             return text.lower() if self.keywords.ignore_case else text
 
         spoken = sorted(self.lexemes, key=lambda x: (x.recording, x.channel, x.speaker, x.start))
-        said = [fold(x.word) for x in spoken]
+        folded = [fold(x.word) for x in spoken]
         wanted = {keyword.id: _as_compared(fold(keyword.text).split()) for keyword in self.keywords.keywords}
         # By their first two words, since many phrases begin with the same common one.
         starts: dict[tuple[str, ...], list[int]] = {words[:2]: [] for words in wanted.values()}
         for position, x in enumerate(spoken):
-            opening = _as_compared(said[position : position + 2])
+            opening = _as_compared(folded[position : position + 2])
             for key in starts.keys() & {opening[:1], opening}:
                 if x.kind not in NOT_WORDS and self._is_scored((x.recording, x.channel), x.start, x.end):
                     starts[key].append(position)
-        found: dict[str, dict[Side, list[Span]]] = {}
+        found: dict[str, dict[Side, list[Interval]]] = {}
         for name, words in wanted.items():
             for position in starts[words[:2]]:
                 stop = position + len(words)
                 run = spoken[position:stop]
-                if _as_compared(said[position:stop]) == words and all(follows(*pair) for pair in pairwise(run)):
+                if _as_compared(folded[position:stop]) == words and all(follows(*pair) for pair in pairwise(run)):
                     sides = found.setdefault(name, {})
                     sides.setdefault((run[0].recording, run[0].channel), []).append((run[0].start, run[-1].end))
         return found
@@ -82,7 +82,7 @@ class Reference:
         """Whether each hit is right, with one hit at most for an occurrence. Outside the excerpts it is None."""
         known = {keyword.id for keyword in self.keywords.keywords}
         verdicts: list[bool | None] = [None] * len(hits)
-        rivals: dict[tuple[str, Side], list[int]] = {}
+        competing: dict[tuple[str, Side], list[int]] = {}
         for number, hit in enumerate(hits):
             if hit.query not in known:
                 raise UserError(f"there are hits for {hit.query!r}, which is not an id in the keyword list")
@@ -90,8 +90,8 @@ class Reference:
             if self._is_scored(side, hit.start, hit.end):
                 verdicts[number] = False
                 if side in self.occurrences.get(hit.query, ()):
-                    rivals.setdefault((hit.query, side), []).append(number)
-        for (query, side), numbers in rivals.items():
+                    competing.setdefault((hit.query, side), []).append(number)
+        for (query, side), numbers in competing.items():
             for position in _matched([hits[number] for number in numbers], self.occurrences[query][side]):
                 verdicts[numbers[position]] = True
         return verdicts
@@ -108,7 +108,7 @@ def follows(before: Lexeme, after: Lexeme) -> bool:
     return same_voice and round(after.start - before.end, 4) <= MAX_WORD_GAP
 
 
-def _matched(hits: list[Hit], spans: list[Span]) -> list[int]:
+def _matched(hits: list[Hit], spans: list[Interval]) -> list[int]:
     """The hits that are paired with an occurrence."""
     by_time = sorted(range(len(hits)), key=lambda row: hits[row].middle)
     middles = [hits[row].middle for row in by_time]

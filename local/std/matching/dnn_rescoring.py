@@ -1,4 +1,4 @@
-"""BestMatches queries against the network's stored posteriors: a query's states, or a spoken query's own posteriors."""
+"""Matches queries against the network's stored posteriors: a query's states, or a spoken query's own posteriors."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -50,10 +50,8 @@ class Posteriors:
         uses = np.searchsorted(pdfs, np.arange(self.pdf_count + 1))
 
         def match(shard: Shard, first: Ints, stop: Ints) -> BestMatches:
-            found, stored = (
-                BestMatches.nowhere(len(first)),
-                (shard["best_pdfs"], shard["deficits"], self._normalisers[shard]),
-            )
+            found = BestMatches.nowhere(len(first))
+            stored = (shard["best_pdfs"], shard["deficits"], self._normalisers[shard])
             _align(*stored, first, stop, uses, states.copy(), np.empty((3, 2 * len(phones)), np.float32), *found)
             return found
 

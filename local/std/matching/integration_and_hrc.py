@@ -52,10 +52,8 @@ def rerank(distance: Floats, documents: Ints, own_weight: float, leaders: int) -
     rows = np.flatnonzero(np.isfinite(distance))
     rows = rows[np.lexsort((distance[rows], documents[rows]))]
     first = np.searchsorted(documents[rows], documents[rows])
-    above, sums = (
-        np.minimum(np.arange(len(rows)) - first, leaders),
-        np.append(0, np.cumsum(distance[rows], dtype=float)),
-    )
+    above = np.minimum(np.arange(len(rows)) - first, leaders)
+    sums = np.append(0, np.cumsum(distance[rows], dtype=float))
     mean = (sums[first + above] - sums[first]) / np.maximum(above, 1)
     moved = distance.copy()
     moved[rows] = np.where(above > 0, own_weight * distance[rows] + (1 - own_weight) * mean, distance[rows])

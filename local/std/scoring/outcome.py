@@ -12,8 +12,8 @@ from local.std.matching.continuous_dp import BestMatches
 from local.std.scoring.measures import RECALLS, Judged, maximum_f, mean_average_precision, precision_curve
 from local.std.scoring.query_table import Query
 from local.std.scoring.relevance import Relevance
-from local.std.scoring.run_file import Term, write_run_file
-from local.std.systems.published import System
+from local.std.scoring.run_file import RunFileTerm, write_run_file
+from local.std.systems.published import StdSystem
 from utils.arrays import Doubles, Floats, Ints, Mask
 from utils.files import read_versioned, write_versioned
 from utils.results import record
@@ -30,10 +30,10 @@ def _scores(values: Floats | float) -> Doubles:
 
 
 @dataclass
-class Outcome:
+class SystemRun:
     """Of one system. `judged` has the queries that are said in the set, and `listed` each query's best utterances."""
 
-    system: System
+    system: StdSystem
     relevance: Relevance
     depth: int
     judged: dict[Query, Judged] = field(default_factory=dict)
@@ -85,7 +85,7 @@ class Outcome:
                 folder / f"{kind}.tsv", (hit for key, found in own.items() for hit in collection.hits(key, *found))
             )
 
-            def terms(rows: Ints, scores: Doubles) -> list[Term]:
+            def terms(rows: Ints, scores: Doubles) -> list[RunFileTerm]:
                 return [(lectures[r], ipus[r], score) for r, score in zip(rows.tolist(), scores.tolist(), strict=True)]
 
             # A system that was not run on dev decides as the nearest one that was.
@@ -96,7 +96,7 @@ class Outcome:
             write_run_file(folder / f"{kind}.xml", name, self.system.priority, kind == "spoken", listing, threshold)
 
 
-def report(outcomes: list[Outcome], lang: str, dev: Path | None, out: Path) -> Iterator[str]:
+def report(outcomes: list[SystemRun], lang: str, dev: Path | None, out: Path) -> Iterator[str]:
     """Record the figures and write the files. Yields a line for each system."""
     own = {key: value for outcome in outcomes for key, value in outcome.thresholds().items()}
     write_versioned(out / THRESHOLDS_FILE, THRESHOLDS_FORMAT, {"thresholds": own})

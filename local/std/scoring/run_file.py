@@ -9,7 +9,7 @@ from lxml import etree
 from local.search.nist.xml_files import Element, xml_writer
 
 # A lecture, one of its inter-pausal units, and a score.
-Term = tuple[str, str, float]
+RunFileTerm = tuple[str, str, float]
 
 
 def _section(tag: str, fields: Mapping[str, object]) -> Element:
@@ -24,7 +24,7 @@ def write_run_file(
     system: str,
     priority: int,
     is_spoken: bool,
-    found: Iterable[tuple[str, Sequence[Term]]],
+    found: Iterable[tuple[str, Sequence[RunFileTerm]]],
     threshold: float,
 ) -> None:
     """What only the submitter knows is left empty."""

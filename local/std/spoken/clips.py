@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from local.std.units.transcripts import Transcript
+from local.std.units.transcripts import PhoneTranscript
 from utils.arrays import Floats
 from utils.files import read_versioned, write_versioned
 
@@ -19,7 +19,7 @@ class Clip(NamedTuple):
 
     outputs: Floats
     log_posteriors: Floats
-    transcripts: Sequence[Transcript]
+    transcripts: Sequence[PhoneTranscript]
 
 
 def write_clips(folder: Path, clips: Iterable[tuple[str, Clip]]) -> None:
@@ -39,4 +39,4 @@ class StoredClips:
         (frames, pdfs), first = self.described[key]["shape"], self.described[key]["byte"]
         both = np.fromfile(self.folder / MATRICES, "<f2", 2 * frames * pdfs, offset=first).astype(np.float32)
         outputs, log_posteriors = both.reshape(2, frames, pdfs)
-        return Clip(outputs, log_posteriors, [Transcript(*each) for each in self.described[key]["transcripts"]])
+        return Clip(outputs, log_posteriors, [PhoneTranscript(*each) for each in self.described[key]["transcripts"]])

@@ -8,8 +8,8 @@ import numpy as np
 from local.std.matching.integration_and_hrc import nearest
 from local.std.spoken.clips import Clip
 from local.std.spoken.isolated_word import IsolatedWords
-from local.std.spoken.vocabulary import Vocabulary
-from local.std.units.transcripts import Transcript, pronounced
+from local.std.spoken.vocabulary import QueryVocabulary
+from local.std.units.transcripts import PhoneTranscript, pronounced
 from steps.lexicon.pronouncer import Pronouncer
 from utils.arrays import Ints
 
@@ -30,19 +30,21 @@ class Hypothesis(NamedTuple):
     weight: float = 1.0
 
 
-def numbered(transcript: Transcript, numbers: Mapping[str, int]) -> tuple[int, ...]:
+def numbered(transcript: PhoneTranscript, numbers: Mapping[str, int]) -> tuple[int, ...]:
     """Its phones, without pauses."""
     return tuple(filter(None, map(numbers.__getitem__, transcript.phones)))
 
 
 def typed_phones(text: str, pronouncer: Pronouncer, numbers: Mapping[str, int]) -> tuple[int, ...]:
     """Empty if one of its words has no pronunciation."""
-    said = pronounced(pronouncer.language.normalise(text), 0, pronouncer)
-    phones = numbered(said, numbers)
-    return phones if len(phones) == len(said.phones) else ()
+    typed = pronounced(pronouncer.language.normalise(text), 0, pronouncer)
+    phones = numbered(typed, numbers)
+    return phones if len(phones) == len(typed.phones) else ()
 
 
-def spoken_hypotheses(clip: Clip, vocabulary: Vocabulary, pdfs: Ints, numbers: Mapping[str, int]) -> list[Hypothesis]:
+def spoken_hypotheses(
+    clip: Clip, vocabulary: QueryVocabulary, pdfs: Ints, numbers: Mapping[str, int]
+) -> list[Hypothesis]:
     """The likeliest first, with weights that sum to one. Without frames there are none."""
     # Only the word system's transcript is made of words.
     one_bests = [

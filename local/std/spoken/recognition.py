@@ -29,7 +29,7 @@ def recognise_clips(
 ) -> Iterator[tuple[str, Clip]]:
     """`graphs` are the word system's and then the syllable system's.
 
-    A clip's context is unknown. Its mirror image sounds like speech in the same voice, and the network hears far
+    A clip's context is unknown. Its mirror image sounds like speech in the same voice, and the network does far
     better beside that than beside silence or a repeated frame.
     """
     folder, shift = scratch / "clips", FRAME_SECONDS * SUBSAMPLING

@@ -17,7 +17,7 @@ ARRAYS = ("vocabulary_phones", "vocabulary_offsets", "vocabulary_costs")
 
 
 @dataclass
-class Vocabulary:
+class QueryVocabulary:
     """Of the words that sound alike, each has an entry."""
 
     words: list[str]
@@ -25,12 +25,12 @@ class Vocabulary:
     costs: Floats
 
     @classmethod
-    def build(cls, lexicon: Path, lm: Path, phones: Mapping[str, int]) -> Vocabulary:
+    def build(cls, lexicon: Path, lm: Path, phones: Mapping[str, int]) -> QueryVocabulary:
         counts = read_counts(lm / "vocab.txt")
-        numbered = (([phones[phone] for phone in said], word) for word, said in read_entries(lexicon) if word in counts)
+        numbered = (([phones[phone] for phone in pron], word) for word, pron in read_entries(lexicon) if word in counts)
         entries = sorted(entry for entry in numbered if all(entry[0]))
         costs = np.log(sum(counts.values()) / np.array([counts[word] for _, word in entries], np.float32))
-        return cls([word for _, word in entries], IsolatedWords.of([said for said, _ in entries]), costs)
+        return cls([word for _, word in entries], IsolatedWords.of([pron for pron, _ in entries]), costs)
 
     def save(self, folder: Path) -> None:
         write_lines(folder / WORDS_FILE, self.words)
@@ -40,6 +40,6 @@ class Vocabulary:
         )
 
     @classmethod
-    def load(cls, folder: Path) -> Vocabulary:
+    def load(cls, folder: Path) -> QueryVocabulary:
         phones, offsets, costs = (np.load(folder / f"{name}.npy") for name in ARRAYS)
         return cls((folder / WORDS_FILE).read_text(encoding="utf-8").split(), IsolatedWords(phones, offsets), costs)

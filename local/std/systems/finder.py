@@ -17,7 +17,7 @@ from local.std.matching.dnn_rescoring import Posteriors
 from local.std.matching.integration_and_hrc import integrate, nearest
 from local.std.spoken.clips import Clip
 from local.std.spoken.hypotheses import Hypothesis, spoken_hypotheses, typed_phones
-from local.std.spoken.vocabulary import Vocabulary
+from local.std.spoken.vocabulary import QueryVocabulary
 from local.std.systems.ranker import Candidates, Ranker, Scorer
 from local.std.units.state_distances import StateModel
 from local.std.units.state_index import StateIndex
@@ -58,8 +58,8 @@ class TermFinder:
         self.indexes = [StateIndex.from_networks(index, self.states) for index in (words, syllables)]
 
     @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary.load(self.folder)
+    def vocabulary(self) -> QueryVocabulary:
+        return QueryVocabulary.load(self.folder)
 
     def search(self, query: str | Clip, name: str, limit: int = 100) -> list[Hit]:
         """A hit for each of the best utterances, in order, scored by the probability that it holds the query."""

@@ -26,7 +26,7 @@ HRC = ((1.0, 2), (0.85, 2), (0.7, 2), (0.4, 2), (0.7, 1), (0.7, 4))
 PRIOR_QUERIES = 2.0
 
 
-class Example(NamedTuple):
+class PracticeQuery(NamedTuple):
     query: Query
     candidates: Candidates
     relevant: Mask
@@ -42,10 +42,8 @@ def tune_word_share(finder: TermFinder, typed: Sequence[Query], relevance: Relev
     judged: dict[float, list[Judged]] = {share: [] for share in WORD_SHARES}
     for query in typed:
         for hypothesis in finder.hypotheses(query.text):
-            both, relevant = (
-                [index.match_states(hypothesis.phones) for index in finder.indexes],
-                relevance.relevant(query),
-            )
+            both = [index.match_states(hypothesis.phones) for index in finder.indexes]
+            relevant = relevance.relevant(query)
             for share, found in judged.items():
                 found.append(relevance.judge(query, integrate(both, [share, 1 - share]).distance, relevant)[1])
     if not judged[WORD_SHARE]:
@@ -53,7 +51,7 @@ def tune_word_share(finder: TermFinder, typed: Sequence[Query], relevance: Relev
     return first_good_enough((share, mean_average_precision(found)) for share, found in judged.items())
 
 
-def fit_weights(examples: Sequence[Example], prior: dict[str, float], relevance: Relevance) -> dict[str, float]:
+def fit_weights(examples: Sequence[PracticeQuery], prior: dict[str, float], relevance: Relevance) -> dict[str, float]:
     """Each right utterance should beat all of its query's wrong ones in a softmax. Queries count equally, as in MAP."""
     rights, wrongs = [], []
     for query, candidates, relevant in examples:
@@ -92,7 +90,7 @@ def calibrate(judged: Sequence[Judged], scorer: Scorer) -> Scorer:
     return replace(scorer, slope=max(slope, 0.1), bias=bias)
 
 
-def tune_scorer(examples: Sequence[Example], start: Scorer, relevance: Relevance) -> Scorer:
+def tune_scorer(examples: Sequence[PracticeQuery], start: Scorer, relevance: Relevance) -> Scorer:
     """The examples must have as many candidates as can be re-scored."""
 
     def judge(scorer: Scorer) -> list[Judged]:

@@ -18,7 +18,7 @@ WORD_SHARE = 0.8
 TYPED = "typed"
 
 
-class System(NamedTuple):
+class StdSystem(NamedTuple):
     """`versions` are the forms of a query that it takes: TYPED, and the recognisers whose transcripts it integrates.
 
     `priority` is the number of its NTCIR run file, and 0 if it writes none.
@@ -35,46 +35,46 @@ class System(NamedTuple):
 
 BOTH = ("word", "syllable")
 SYSTEMS = [
-    System("baseline", ["word"], [TYPED, "word"], edit_distance=True, priority=3),
-    System("state_level", ["word"], [TYPED, "word"]),
-    System("state_level+rescoring", ["word"], [TYPED, "word"], rescore=True),
-    System("state_level+hrc", ["word"], [TYPED, "word"], hrc=True),
-    System("state_level+integration", BOTH, [TYPED, *BOTH]),
-    System("paper", BOTH, [TYPED, *BOTH], rescore=True, hrc=True, priority=2),
+    StdSystem("baseline", ["word"], [TYPED, "word"], edit_distance=True, priority=3),
+    StdSystem("state_level", ["word"], [TYPED, "word"]),
+    StdSystem("state_level+rescoring", ["word"], [TYPED, "word"], rescore=True),
+    StdSystem("state_level+hrc", ["word"], [TYPED, "word"], hrc=True),
+    StdSystem("state_level+integration", BOTH, [TYPED, *BOTH]),
+    StdSystem("paper", BOTH, [TYPED, *BOTH], rescore=True, hrc=True, priority=2),
 ]
 # The paper's tables, by its run numbers. `first` and `selected` are the outside recogniser's candidates.
 TABLE_SYSTEMS = [
-    System("text_run1", ["gmm_word", "word"], hrc=True, priority=1),
-    System("text_run2", ["word"], hrc=True, priority=2),
-    System("gmm_word+word", ["gmm_word", "word"]),
-    System("text_run3", ["gmm_word"], hrc=True, priority=3),
-    System("text_run4", ["syllable"], hrc=True, priority=4),
-    System("text_run5", ["outside_word"], rescore=True, priority=5),
-    System("text_run6", ["gmm_word", "demiphone"], hrc=True, priority=6),
-    System("text_run7", ["gmm_syllable"], rescore=True, priority=7),
-    System("text_run8", ["outside_syllable_sps", "outside_word_demiphone"], hrc=True, priority=8),
-    System("text_run9", ["outside_syllable_demiphone", "outside_word_demiphone"], hrc=True, priority=9),
-    System("text_run11", ["outside_word_demiphone"], hrc=True, priority=11),
-    System("text_run12", ["outside_syllable"], rescore=True, priority=12),
-    System("text_run13", ["gmm_syllable"], priority=13),
-    System("text_run14", ["demiphone"], priority=14),
-    System("text_run15", ["sps"], priority=15),
-    System("spoken_run1", ["word"], [*BOTH, "first", "selected"], hrc=True, priority=1),
-    System("spoken_run2", ["word"], [*BOTH, "first"], hrc=True, priority=2),
-    System("spoken_run3", ["gmm_word", "word"], ["selected"], priority=3),
-    System("spoken_run4", ["outside_word"], ["selected"], hrc=True, priority=4),
-    System("spoken_own", ["word"], BOTH, hrc=True),
-    System("word_by_first", ["word"], ["first"]),
-    System("gmm_word_by_first", ["gmm_word"], ["first"]),
+    StdSystem("text_run1", ["gmm_word", "word"], hrc=True, priority=1),
+    StdSystem("text_run2", ["word"], hrc=True, priority=2),
+    StdSystem("gmm_word+word", ["gmm_word", "word"]),
+    StdSystem("text_run3", ["gmm_word"], hrc=True, priority=3),
+    StdSystem("text_run4", ["syllable"], hrc=True, priority=4),
+    StdSystem("text_run5", ["outside_word"], rescore=True, priority=5),
+    StdSystem("text_run6", ["gmm_word", "demiphone"], hrc=True, priority=6),
+    StdSystem("text_run7", ["gmm_syllable"], rescore=True, priority=7),
+    StdSystem("text_run8", ["outside_syllable_sps", "outside_word_demiphone"], hrc=True, priority=8),
+    StdSystem("text_run9", ["outside_syllable_demiphone", "outside_word_demiphone"], hrc=True, priority=9),
+    StdSystem("text_run11", ["outside_word_demiphone"], hrc=True, priority=11),
+    StdSystem("text_run12", ["outside_syllable"], rescore=True, priority=12),
+    StdSystem("text_run13", ["gmm_syllable"], priority=13),
+    StdSystem("text_run14", ["demiphone"], priority=14),
+    StdSystem("text_run15", ["sps"], priority=15),
+    StdSystem("spoken_run1", ["word"], [*BOTH, "first", "selected"], hrc=True, priority=1),
+    StdSystem("spoken_run2", ["word"], [*BOTH, "first"], hrc=True, priority=2),
+    StdSystem("spoken_run3", ["gmm_word", "word"], ["selected"], priority=3),
+    StdSystem("spoken_run4", ["outside_word"], ["selected"], hrc=True, priority=4),
+    StdSystem("spoken_own", ["word"], BOTH, hrc=True),
+    StdSystem("word_by_first", ["word"], ["first"]),
+    StdSystem("gmm_word_by_first", ["gmm_word"], ["first"]),
 ]
 
 
-type Phones = tuple[int, ...]
+type PhoneNumbers = tuple[int, ...]
 
 
 def run_systems(
-    systems: Sequence[System],
-    versions: Mapping[str, Phones],
+    systems: Sequence[StdSystem],
+    versions: Mapping[str, PhoneNumbers],
     indexes: Mapping[str, StateIndex],
     posteriors: Posteriors,
 ) -> dict[str, BestMatches]:
@@ -82,14 +82,14 @@ def run_systems(
     collection = posteriors.collection
 
     @cache
-    def first_pass(index: str, phones: Phones, edit_distance: bool) -> BestMatches:
+    def first_pass(index: str, phones: PhoneNumbers, edit_distance: bool) -> BestMatches:
         return indexes[index].match_phones(phones) if edit_distance else indexes[index].match_states(phones)
 
     @cache
-    def rescored(phones: Phones, rows: bytes) -> BestMatches:
+    def rescored(phones: PhoneNumbers, rows: bytes) -> BestMatches:
         return posteriors.match_states(phones, np.frombuffer(rows, np.int64))
 
-    def search(system: System, phones: Phones) -> BestMatches:
+    def search(system: StdSystem, phones: PhoneNumbers) -> BestMatches:
         found = integrate(
             [first_pass(name, phones, system.edit_distance) for name in system.indexes], shares(system.indexes)
         )

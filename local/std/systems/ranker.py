@@ -63,11 +63,8 @@ class Scorer:
         costs = -np.array(list(self.weights.values())) @ np.array([candidates.features[name] for name in self.weights])
         first = candidates.first_pass
         distance, starts, ends = first.distance + np.float32(costs.max(initial=0)), first.start.copy(), first.end.copy()
-        distance[candidates.rows], starts[candidates.rows], ends[candidates.rows] = (
-            costs,
-            candidates.starts,
-            candidates.ends,
-        )
+        distance[candidates.rows] = costs
+        starts[candidates.rows], ends[candidates.rows] = candidates.starts, candidates.ends
         if self.own_weight < 1:
             distance = rerank(distance, documents, self.own_weight, self.leaders)
         return BestMatches(distance, starts, ends)

@@ -13,7 +13,7 @@ from steps.lang.formats.symbols import NON_SPEECH_PHONES
 from steps.lexicon.ipa import SOUNDS, segments
 from utils.arrays import Ints
 
-Kind = Literal["demiphone", "sps"]
+SubphoneKind = Literal["demiphone", "sps"]
 
 ABSENT = -1
 PAUSE_UNIT, UNKNOWN_UNIT = 0, 1
@@ -39,12 +39,12 @@ def is_plosive(phone: str) -> bool:
     return bool(sounds) and SOUNDS[sounds[0][0]].manner in ("stop", "affricate")
 
 
-def make_scheme(kind: Kind, phones: Sequence[str], utterances: Iterable[Ints]) -> Scheme:
+def make_scheme(kind: SubphoneKind, phones: Sequence[str], utterances: Iterable[Ints]) -> Scheme:
     """The units that these utterances can train. `phones` begins with the pause's name."""
     size, names = len(phones), list(NON_SPEECH_PHONES)
     pairs = np.zeros((size, size), np.int64)
-    for said in utterances:
-        np.add.at(pairs, (np.append(0, said), np.append(said, 0)), 1)
+    for ids in utterances:
+        np.add.at(pairs, (np.append(0, ids), np.append(ids, 0)), 1)
     pairs[0, 0] = 0
 
     def new_unit(name: str) -> int:

@@ -38,10 +38,8 @@ class StateModel:
         numbers, speech, units = read_phones(model), speech_phones(model), dict[str, list[int]]()
         if (model / SCHEME_FILE).exists():
             phones = (model / BASE_PHONES_FILE).read_text(encoding="utf-8").split()
-            of_unit, scheme = (
-                read_pdf_table(model, list(numbers.values()), 1, STATES_PER_UNIT),
-                np.load(model / SCHEME_FILE),
-            )
+            of_unit = read_pdf_table(model, list(numbers.values()), 1, STATES_PER_UNIT)
+            scheme = np.load(model / SCHEME_FILE)
             units = {name: of_unit[numbers[name] - 1].tolist() for name in speech}
             pdfs = np.where(scheme[..., None] == ABSENT, ABSENT, of_unit[scheme]).reshape(*scheme.shape[:3], -1)
         else:

@@ -11,7 +11,7 @@ from local.search.index.confusion_network import CODE_BITS, CODE_MASK, MAX_SYMBO
 from local.search.index.store import Index
 from local.std.matching.continuous_dp import BestMatches, Sequences, edit_cdp, state_cdp
 from local.std.units.state_distances import StateModel
-from local.std.units.transcripts import Transcript
+from local.std.units.transcripts import PhoneTranscript
 from steps.acoustics.settings import FRAME_SECONDS
 from steps.chain.model.cnn_tdnnf import SUBSAMPLING
 from utils.arrays import Array, StoredArrays, save_arrays
@@ -36,15 +36,15 @@ class StateIndex:
     phones: Sequences
 
     @classmethod
-    def build(cls, data: Path, transcripts: Mapping[str, Transcript], model: StateModel) -> StateIndex:
+    def build(cls, data: Path, transcripts: Mapping[str, PhoneTranscript], model: StateModel) -> StateIndex:
         utterances = sorted(read_durations(data))
         if strangers := transcripts.keys() - set(utterances):
             raise UserError(f"the decode is of other audio: {data} lacks {min(strangers)}")
         # A pause ends each utterance, so that none is another's context.
-        said = [transcripts.get(utterance, Transcript()) for utterance in utterances]
-        names = [name for each in said for name in (*each.phones, "<eps>")]
-        owners = np.repeat(np.arange(len(said)), [len(each.phones) + 1 for each in said])
-        starts = np.rint(np.concatenate([(0, *each.ends) for each in said]) / SHIFT)
+        ordered = [transcripts.get(utterance, PhoneTranscript()) for utterance in utterances]
+        names = [name for each in ordered for name in (*each.phones, "<eps>")]
+        owners = np.repeat(np.arange(len(ordered)), [len(each.phones) + 1 for each in ordered])
+        starts = np.rint(np.concatenate([(0, *each.ends) for each in ordered]) / SHIFT)
         ends = np.maximum(np.roll(starts, -1), starts + 1)
         if unknown := set(names) - model.numbers.keys() - model.units.keys():
             raise UserError(f"the transcripts have phones that the states lack, such as {min(unknown)}")
@@ -52,10 +52,12 @@ class StateIndex:
             of_units = [model.units.get(name, ()) for name in names]
             places = np.repeat(np.arange(len(names)), list(map(len, of_units)))
             states = np.array([state for each in of_units for state in each])
-            packed = Sequences.pack(states, owners[places], starts[places], ends[places], len(said))
+            packed = Sequences.pack(states, owners[places], starts[places], ends[places], len(ordered))
             none = places[:0]
-            return cls(model, packed, Sequences.pack(none, none, none, none, len(said)))
-        return cls._of_phones(model, np.array([model.numbers[name] for name in names]), owners, starts, ends, len(said))
+            return cls(model, packed, Sequences.pack(none, none, none, none, len(ordered)))
+        return cls._of_phones(
+            model, np.array([model.numbers[name] for name in names]), owners, starts, ends, len(ordered)
+        )
 
     @classmethod
     def from_networks(cls, index: Index, model: StateModel) -> StateIndex:

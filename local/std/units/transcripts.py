@@ -22,7 +22,7 @@ from utils.problems import Problems
 from utils.words import to_words
 
 
-class Transcript(NamedTuple):
+class PhoneTranscript(NamedTuple):
     """`phones` are the recogniser's own, pauses too, and `ends` their last moments in seconds."""
 
     words: Sequence[str] = ()
@@ -41,17 +41,19 @@ def read_timed_phones(text: str) -> dict[str, tuple[Ints, Ints]]:
     return {key: (np.array(values[::2], np.int32), np.array(values[1::2], np.int32)) for key, *values in rows}
 
 
-def best_paths(decode: Decode, weights: Weights | None = None) -> defaultdict[str, Transcript]:
+def best_paths(decode: Decode, weights: Weights | None = None) -> defaultdict[str, PhoneTranscript]:
     """An utterance that has no lattice has an empty transcript."""
     with tempfile.NamedTemporaryFile() as words:
         best = f"lattice-best-path ark:- ark,t:{q(words.name)} ark:-"
         script = f"{decode.read_all()} | {(weights or Weights()).apply()} | {best} | {timed_phones(decode.model)}"
-        paths, said = read_timed_phones(output_of(script)), read_table(Path(words.name))
+        paths, word_ids = read_timed_phones(output_of(script)), read_table(Path(words.name))
     tokens, names = decode.tokens(), {number: name for name, number in read_phones(decode.model).items()}
-    found = defaultdict[str, Transcript](Transcript)
+    found = defaultdict[str, PhoneTranscript](PhoneTranscript)
     for key, (phones, lengths) in paths.items():
         ends = (np.cumsum(lengths) * decode.frame_seconds).tolist()
-        found[key] = Transcript(to_words([tokens[w] for w in said[key].split()]), [names[p] for p in phones], ends)
+        found[key] = PhoneTranscript(
+            to_words([tokens[w] for w in word_ids[key].split()]), [names[p] for p in phones], ends
+        )
     return found
 
 
@@ -62,17 +64,17 @@ def pronouncer_for(lexicon: Path, phones: Sequence[str]) -> Pronouncer:
     return pronouncer
 
 
-def pronounced(words: Iterable[str], seconds: float, pronouncer: Pronouncer) -> Transcript:
+def pronounced(words: Iterable[str], seconds: float, pronouncer: Pronouncer) -> PhoneTranscript:
     """Untimed words, whose phones share the time evenly. A word that has no pronunciation becomes a pause."""
     words = list(words)
     variants = ([] if word in TAGS else pronouncer.pronounce(word) for word in words)
     phones = [phone for several in variants for phone in (several[0] if several else [SILENCE_PHONE])]
-    return Transcript(words, phones, np.linspace(0, seconds, len(phones) + 1)[1:].tolist())
+    return PhoneTranscript(words, phones, np.linspace(0, seconds, len(phones) + 1)[1:].tolist())
 
 
-def outside_transcripts(path: Path, data: Path, pronouncer: Pronouncer) -> defaultdict[str, Transcript]:
+def outside_transcripts(path: Path, data: Path, pronouncer: Pronouncer) -> defaultdict[str, PhoneTranscript]:
     """Lines of an utterance's id and its words or syllables, in the language's own letters."""
-    durations, problems, found = read_durations(data), Problems(), defaultdict[str, Transcript](Transcript)
+    durations, problems, found = read_durations(data), Problems(), defaultdict[str, PhoneTranscript](PhoneTranscript)
     for number, line in numbered_lines(path):
         utterance, *text = line.split()
         words = pronouncer.language.normalise(" ".join(text))

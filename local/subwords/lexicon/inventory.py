@@ -29,7 +29,7 @@ def phonetic_units(divided: Sequence[Phones]) -> Segmentation:
 
 
 class Inventory:
-    """Words are normalised ones. Units carry their + and are all in the lexicon."""
+    """Words are normalised ones. Units have their + and are all in the lexicon."""
 
     def __init__(self, folder: Path) -> None:
         if not (folder / INVENTORY_FILE).is_file():

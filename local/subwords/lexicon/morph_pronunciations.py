@@ -71,14 +71,14 @@ def _tally(variants: Variants, units: Segmentation, divided: Sequence[Phones], w
 def collect_units(segmenter: Segmenter, word_lexicon: WordLexicon, weights: Mapping[str, float]) -> UnitLexicon:
     words, result = list(weights), UnitLexicon()
     if isinstance(segmenter, PhoneticSegmenter):
-        said: set[str] = set()
+        used: set[str] = set()
         for word in words:
             for phones in (variants := word_lexicon.pronounce(word)):
                 units = phonetic_units(divided := segmenter.divide(phones))
                 result.table.setdefault(word, units)
                 _tally(result.variants, units, divided, weights[word] / len(variants))
-                said.update(phones)
-        for phone in sorted(said):
+                used.update(phones)
+        for phone in sorted(used):
             result.smallest[phone][phone,] = 1
     else:
         for word, (pieces,), alignments in zip(
@@ -94,7 +94,7 @@ def collect_units(segmenter: Segmenter, word_lexicon: WordLexicon, weights: Mapp
     return result
 
 
-def can_say(units: Segmentation, phones: Phones, lexicon: Mapping[str, Sequence[Phones]]) -> bool:
+def can_pronounce(units: Segmentation, phones: Phones, lexicon: Mapping[str, Sequence[Phones]]) -> bool:
     """Whether some choice of the units' variants gives these phones."""
     if phones == tuple([phone for unit in units for phone in lexicon[unit][0]]):
         return True

@@ -9,15 +9,15 @@ from utils.errors import UserError
 from utils.files import read_versioned, write_versioned
 from utils.language import FIRST_RULE, Language, load_language
 from utils.stamps import STAMPS
+lazy from local.subwords.segmenters.classifier_and_ranker import SupervisedSegmenter
 lazy from local.subwords.segmenters.phonetic import PhoneticSegmenter
-lazy from local.subwords.segmenters.supervised import SupervisedSegmenter
+lazy from local.subwords.segmenters.random_cuts import RandomSegmenter
 lazy from local.subwords.segmenters.unigram import UnigramSegmenter
-lazy from local.subwords.segmenters.unsupervised import RandomSegmenter
 lazy from local.subwords.words.letters import Segmenter
 lazy from local.subwords.words.pronunciations import WordLexicon
 lazy from local.subwords.words.wordlists import Analyses
 
-Method = Literal["phone", "syllable", "random", "morfessor", "sentencepiece", "classifier", "ranker"]
+SegmenterMethod = Literal["phone", "syllable", "random", "morfessor", "sentencepiece", "classifier", "ranker"]
 PHONETIC, SUPERVISED = ("phone", "syllable"), ("classifier", "ranker")
 
 SEGMENTER_FILE = "segmenter.json"
@@ -26,7 +26,7 @@ SEGMENTER_FORMAT = 1
 DICTIONARY = "dict"
 
 
-def write_settings(folder: Path, method: Method, language: Language, **settings: object) -> None:
+def write_settings(folder: Path, method: SegmenterMethod, language: Language, **settings: object) -> None:
     described = {"method": method, "lang": language.code, "language": asdict(language)}
     write_versioned(folder / SEGMENTER_FILE, SEGMENTER_FORMAT, described | settings)
 

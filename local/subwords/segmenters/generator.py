@@ -25,7 +25,7 @@ BEAM = 7.0
 _FLOOR = -50.0
 _FILE = "generator.safetensors"
 
-Candidates = dict[Segmentation, float]
+Proposals = dict[Segmentation, float]
 
 
 def _number(letter: str) -> int:
@@ -48,15 +48,15 @@ class Generator:
     morphs: Array
     counts: Array
     weights: Array
-    proposed: dict[str, Candidates] = field(default_factory=dict)
+    proposed: dict[str, Proposals] = field(default_factory=dict)
 
-    def candidates(self, word: str) -> Candidates:
+    def candidates(self, word: str) -> Proposals:
         """The likely segmentations, best first, with their log probabilities."""
         if word not in self.proposed:
             self.proposed[word] = self._propose(word)
         return self.proposed[word]
 
-    def _propose(self, word: str) -> Candidates:
+    def _propose(self, word: str) -> Proposals:
         atoms = letters(word)
         flags, scores = self._search(atoms, np.ones(len(atoms) + 1, bool), CANDIDATES)
         edges = np.array(offsets(atoms))

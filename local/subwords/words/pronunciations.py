@@ -70,9 +70,9 @@ class WordLexicon:
         path = self.folder / "syllables.txt"
         marked = {}
         for variants in read_lexicon(path).values() if path.exists() else ():
-            for said in variants:
-                phones = without_syllables(said)
-                breaks = (index for index, symbol in enumerate(said) if symbol == SYLLABLE_BREAK)
+            for symbols in variants:
+                phones = without_syllables(symbols)
+                breaks = (index for index, symbol in enumerate(symbols) if symbol == SYLLABLE_BREAK)
                 starts = {index - earlier for earlier, index in enumerate(breaks)}
                 marked[" ".join(phones)] = sorted({0, *starts} - {len(phones)})
         return marked

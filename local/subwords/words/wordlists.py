@@ -1,4 +1,4 @@
-"""Reads word lists and gold segmentations, and carries cuts between typed and normalised spellings."""
+"""Reads word lists and gold segmentations, and maps cuts between typed and normalised spellings."""
 
 import re
 import zlib

@@ -30,7 +30,7 @@ class History(NamedTuple):
 
 
 # Takes histories and the word after each, and returns what to add to each word's cost, and the LM's new states.
-Scorer = Callable[[Sequence[History], Sequence[str]], tuple[Sequence[float], Sequence[Any]]]
+WordScorer = Callable[[Sequence[History], Sequence[str]], tuple[Sequence[float], Sequence[Any]]]
 
 
 class Arrival(NamedTuple):
@@ -41,7 +41,7 @@ class Arrival(NamedTuple):
 
 
 @dataclass
-class Lattice:
+class TextLattice:
     """A compact lattice. The first state in `arcs` is the start."""
 
     key: str
@@ -56,11 +56,11 @@ class Lattice:
         yield ""
 
 
-def parse_lattices(lines: Iterable[str]) -> Iterator[Lattice]:
+def parse_lattices(lines: Iterable[str]) -> Iterator[TextLattice]:
     """Kaldi's text archive, in which a weight of zero is left out."""
     remaining = map(str.split, lines)
     for (key,) in filter(None, remaining):
-        lattice = Lattice(key)
+        lattice = TextLattice(key)
         for fields in iter(lambda: next(remaining), []):
             graph, acoustic, alignment = (fields[-1] if len(fields) % 2 == 0 else "0,0,").split(",")
             target, word = (int(fields[1]), fields[2]) if len(fields) > 2 else (None, END)
@@ -70,8 +70,8 @@ def parse_lattices(lines: Iterable[str]) -> Iterator[Lattice]:
 
 
 class _Expansion:
-    def __init__(self, lattice: Lattice, start: History) -> None:
-        self.lattice, self.result = lattice, Lattice(lattice.key)
+    def __init__(self, lattice: TextLattice, start: History) -> None:
+        self.lattice, self.result = lattice, TextLattice(lattice.key)
         self.unseen_arcs = Counter(arc.target for arcs in lattice.arcs.values() for arc in arcs)
         self.arrivals: dict[int, list[Arrival]] = defaultdict(list)
         # The arcs that are scored next, each with the cost and history of the copy that it leaves.
@@ -118,8 +118,8 @@ class _Expansion:
 
 
 def rescore_lattices(
-    lattices: Sequence[Lattice], scorer: Scorer, start: History, histories: int, acoustic_scale: float
-) -> list[Lattice]:
+    lattices: Sequence[TextLattice], scorer: WordScorer, start: History, histories: int, acoustic_scale: float
+) -> list[TextLattice]:
     expansions = [_Expansion(lattice, start) for lattice in lattices]
     while active := [expansion for expansion in expansions if expansion.departures]:
         departures = (departure for expansion in active for departure in expansion.departures)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from steps.lm.neural.pieces import UNSPELLED
 
 
-class Network(nn.Module):
+class LstmLm(nn.Module):
     def __init__(self, pieces: int, width: int, layers: int, dropout: float = 0.0) -> None:
         super().__init__()
         self.embedding = nn.Embedding(pieces, width)
@@ -40,7 +40,7 @@ class Network(nn.Module):
         (folder / "network.safetensors").write_bytes(save({name: w.cpu() for name, w in self.state_dict().items()}))
 
     @classmethod
-    def load(cls, folder: Path) -> Network:
+    def load(cls, folder: Path) -> LstmLm:
         weights = load_file(folder / "network.safetensors")
         pieces, width = weights["embedding.weight"].shape
         network = cls(pieces, width, sum(name.startswith("lstm.weight_ih") for name in weights))

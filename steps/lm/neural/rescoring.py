@@ -10,13 +10,12 @@ from torch import Tensor
 
 from steps.decoding.lattices import Decode, Weights
 from steps.lm.neural.description import Description
-from steps.lm.neural.expansion import END, History, Lattice, parse_lattices, rescore_lattices
-from steps.lm.neural.network import Network
+from steps.lm.neural.expansion import END, History, TextLattice, parse_lattices, rescore_lattices
+from steps.lm.neural.network import LstmLm
 from steps.lm.neural.pieces import BOUNDARY, UNSPELLED, Pieces
 from steps.lm.ngram.folder import LanguageModel
 from steps.lm.ngram.model import ABSENT
 from utils.arrays import Doubles
-from utils.cli import run_command
 from utils.words import as_spelt
 
 START = "<s>"
@@ -37,7 +36,7 @@ class MixtureScorer:
         self, folder: Path, tokens: Mapping[str, str], weight: float, context_weight: float, device: str
     ) -> None:
         self.weight, self.context_weight = weight, context_weight
-        self.network, self.pieces = Network.load(folder).to(device), Pieces(folder)
+        self.network, self.pieces = LstmLm.load(folder).to(device), Pieces(folder)
         description = Description.load(folder)
         self.ngram = LanguageModel.load(Path(description.lm)).model
         ids = {word: index for index, word in enumerate(self.ngram.words)}
@@ -89,7 +88,7 @@ class MixtureScorer:
         return self.ngram.last_word_probabilities(np.array(rows, np.int32))
 
 
-def _batches(lattices: Iterable[Lattice]) -> Iterator[list[Lattice]]:
+def _batches(lattices: Iterable[TextLattice]) -> Iterator[list[TextLattice]]:
     batch, arcs = [], 0
     for lattice in lattices:
         batch.append(lattice)
@@ -101,13 +100,9 @@ def _batches(lattices: Iterable[Lattice]) -> Iterator[list[Lattice]]:
 
 
 def filter_lattices(
-    neural_lm: Path, lattices: Path, *, weight: float, context_weight: float, histories: int, device: str
+    neural_lm: Path, lattices: Path, weight: float, context_weight: float, histories: int, device: str
 ) -> None:
     scorer = MixtureScorer(neural_lm, Decode.load(lattices).tokens(), weight, context_weight, device)
     for batch in _batches(parse_lattices(sys.stdin)):
         for lattice in rescore_lattices(batch, scorer, scorer.start, histories, 1 / Weights().lm_weight):
             sys.stdout.writelines(f"{line}\n" for line in lattice.lines())
-
-
-if __name__ == "__main__":
-    run_command(filter_lattices)

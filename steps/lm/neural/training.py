@@ -11,14 +11,13 @@ import numpy as np
 import torch
 
 from steps.lm.neural.description import Description
-from steps.lm.neural.network import Network
+from steps.lm.neural.network import LstmLm
 from steps.lm.neural.pieces import Pieces, learn_pieces
 from steps.lm.ngram.folder import LanguageModel
 from steps.lm.ngram.interpolation import fit_weights
 from steps.lm.ngram.model import ABSENT, BOS, UNK, encode, is_predicted
 from steps.lm.sources.folder import WORDS_PER_SENTENCE, Source, held_out_sentences
 from utils.arrays import Doubles, Mask
-from utils.cli import run_command
 from utils.progress import Progress
 from utils.step import say
 
@@ -47,7 +46,7 @@ def sample_sentences(source: Source, most: int, rng: random.Random) -> list[str]
 
 
 @torch.no_grad()
-def word_probabilities(network: Network, pieces: Pieces, sentences: Sequence[str]) -> Doubles:
+def word_probabilities(network: LstmLm, pieces: Pieces, sentences: Sequence[str]) -> Doubles:
     """Of each word and each sentence's end."""
     network.eval()
     found = []
@@ -76,7 +75,7 @@ def even_batches(pool: Callable[[], list[list[int]]], rng: random.Random) -> Ite
 
 
 def train_phase(
-    network: Network, batches: Iterator[list[list[int]]], dev_perplexity: Callable[[], float], updates: int, rate: float
+    network: LstmLm, batches: Iterator[list[list[int]]], dev_perplexity: Callable[[], float], updates: int, rate: float
 ) -> None:
     """Leaves the network at its best by `dev_perplexity`."""
     optimiser = torch.optim.AdamW(network.parameters(), rate, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
@@ -102,7 +101,7 @@ def train_phase(
     network.load_state_dict(best_weights)
 
 
-def train(lm: Path, dev: Path, out: Path, *, pieces: int, width: int, layers: int, updates: int, device: str) -> None:
+def train(lm: Path, dev: Path, out: Path, pieces: int, width: int, layers: int, updates: int, device: str) -> None:
     rng = random.Random(0)
     torch.manual_seed(0)
     ngram = LanguageModel.load(lm)
@@ -113,7 +112,7 @@ def train(lm: Path, dev: Path, out: Path, *, pieces: int, width: int, layers: in
         return [rng.choice(text) for text in rng.choices(texts, weights, k=count)]
 
     spelling = learn_pieces(draw(sizes, PIECE_SENTENCES), pieces, out)
-    network = Network(spelling.size, width, layers, DROPOUT).to(device)
+    network = LstmLm(spelling.size, width, layers, DROPOUT).to(device)
     held_out = held_out_sentences(dev)
     tokens = encode(held_out, ngram.model.words)
     # Lattices hold only the vocabulary's words, so those are what counts.
@@ -140,7 +139,3 @@ def train(lm: Path, dev: Path, out: Path, *, pieces: int, width: int, layers: in
     typical = [sentence.split() for sentence in draw(list(ngram.weights.values()), PRIOR_CONTEXTS)]
     contexts = [" ".join(sentence[: rng.randint(0, len(sentence))]) for sentence in typical]
     Description(str(lm), contexts, float(weights[1]), *perplexities).save(out)
-
-
-if __name__ == "__main__":
-    run_command(train)

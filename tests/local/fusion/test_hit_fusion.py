@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from local.fusion.scores.normalisation import expected_value, keyword_specific, sum_to_one
-from local.fusion.scores.power_mean import Fusion, merge, tune_fusion
+from local.fusion.scores.power_mean import HitFusion, merge, tune_fusion
 from local.search.hits import Hit
 from local.search.nist.formats import Detections, Excerpt, Lexeme
 from local.search.nist.keywords import Keyword, KeywordList
@@ -76,12 +76,12 @@ def test_fusion_tuned_on_one_set_beats_each_system_on_a_longer_one(tmp_path, nor
 
     def atwv(systems):
         tune_fusion([dev_lists[n] for n in systems], dev, normalisation).save(tmp_path)
-        hits = Fusion.load(tmp_path).fuse([test_lists[n] for n in systems], test.seconds)
+        hits = HitFusion.load(tmp_path).fuse([test_lists[n] for n in systems], test.seconds)
         return score_detections(test, Detections.at_threshold(hits))["all"].atwv
 
     best_alone = max(atwv([0]), atwv([1]))
     assert atwv([0, 1, 2]) > best_alone + 0.04 > 0.3
-    fusion = Fusion.load(tmp_path)
+    fusion = HitFusion.load(tmp_path)
     assert fusion.weights[2] < min(fusion.weights[:2])
     alone = fusion.fuse([[hit for hit in hits if hit.query == "k7"] for hits in test_lists], test.seconds)
     assert alone == [hit for hit in fusion.fuse(test_lists, test.seconds) if hit.query == "k7"]

@@ -1,7 +1,7 @@
 import pytest
 
 from local.subwords.lexicon.inventory import Inventory
-from local.subwords.lexicon.morph_pronunciations import can_say
+from local.subwords.lexicon.morph_pronunciations import can_pronounce
 from local.subwords.lm import unit_lm
 from local.subwords.train import train_segmenter
 from local.subwords.units import units
@@ -39,7 +39,7 @@ def test_spelt_units_write_any_word_of_their_letters(method, gold, gold_file, di
             assert set(option) <= inventory.lexicon.keys()
     assert inventory.segmentations("кот") == []
     table = read_table(tmp_path / "units/word2units.txt")
-    said = [can_say(tuple(table[word].split()), inventory.phones(word)[0], inventory.lexicon) for word in table]
+    said = [can_pronounce(tuple(table[word].split()), inventory.phones(word)[0], inventory.lexicon) for word in table]
     assert len(table) == len(gold[0])
     assert sum(said) > 0.9 * len(table)
 

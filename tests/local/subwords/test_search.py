@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy import sparse, special
 from sklearn.linear_model import LogisticRegression
 
+from local.subwords.segmenters import classifier_and_ranker as supervised
 from local.subwords.segmenters import semi_markov_crf as lattice
-from local.subwords.segmenters import supervised
 from local.subwords.segmenters.generator import _encode, train_generator
 from local.subwords.segmenters.unigram import UnigramSegmenter, cheapest_covers
 from local.subwords.words.letters import cut, offsets

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from steps.lang.lang import one_language_arcs
 from steps.lm.const_arpa import const_arpa
 from steps.lm.neural.description import Description
-from steps.lm.neural.expansion import END, Arc, History, Lattice, parse_lattices, rescore_lattices
-from steps.lm.ngram.one_language import one_language_arcs
+from steps.lm.neural.expansion import END, Arc, History, TextLattice, parse_lattices, rescore_lattices
 from steps.lm.pool import pool_lms
 from steps.lm.rescore import rescore
 from steps.lm.rescore_neural import rescore_neural
@@ -90,7 +90,7 @@ def test_expansion_keeps_every_path_and_is_exact_with_enough_histories(seed, his
             for index, target in enumerate(targets):
                 word = END if target is None else chance.choice("0123")
                 arcs[state].append(Arc(target, word, chance.randint(0, 5), 1.0, f"{state}_{index}"))
-        inputs.append(Lattice(f"u{len(inputs)}", arcs))
+        inputs.append(TextLattice(f"u{len(inputs)}", arcs))
 
     def scorer(before, words):
         states = [(*history.state, word) for history, word in zip(before, words, strict=True)]
@@ -110,7 +110,7 @@ def test_expansion_keeps_every_path_and_is_exact_with_enough_histories(seed, his
 
 @pytest.mark.slow
 def test_the_neural_lm_learns_what_the_ngram_cannot_and_rescores_with_it(tmp_path, lattices):
-    from steps.lm.neural.network import Network
+    from steps.lm.neural.network import LstmLm
     from steps.lm.neural.pieces import Pieces
     from steps.lm.neural.training import word_probabilities
 
@@ -128,7 +128,7 @@ def test_the_neural_lm_learns_what_the_ngram_cannot_and_rescores_with_it(tmp_pat
     rescore_neural(tmp_path / "neural", tmp_path / "decode", tmp_path / "rescored", weight=0.7, beam=100, histories=9)
     after = lattices.paths(tmp_path / "rescored")
     assert after.keys() == before.keys()
-    network, pieces = Network.load(tmp_path / "neural"), Pieces(tmp_path / "neural")
+    network, pieces = LstmLm.load(tmp_path / "neural"), Pieces(tmp_path / "neural")
     arpa = Arpa(tmp_path / "lm/lm.arpa.gz")
 
     @functools.cache

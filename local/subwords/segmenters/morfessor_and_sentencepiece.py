@@ -1,19 +1,17 @@
-"""The segmenters that need only spellings: Morfessor, SentencePiece, and random cuts as a control."""
+"""The unsupervised segmenters, which need only spellings."""
 
 import io
 import random
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from statistics import median
 
 lazy import morfessor
 lazy import sentencepiece
 
 from local.subwords.segmenters.unigram import UnigramSegmenter, costs_of
-from local.subwords.words.letters import Segmentation, cut, letters, offsets
+from local.subwords.words.letters import letters
 
 MORFESSOR_EPOCHS = 3
-MORPH_LENGTH = 2.5
 PRIVATE_USE = 0xF0000
 
 
@@ -69,23 +67,3 @@ def train_sentencepiece(counts: Mapping[str, float], size: int) -> UnigramSegmen
     return UnigramSegmenter(
         {alphabet.decode(pieces.id_to_piece(i)): -pieces.get_score(i) for i in range(1, len(pieces))}
     )
-
-
-def cut_probability(words: Iterable[str], morph_length: float) -> float:
-    """How often to cut between two letters for pieces of this mean length."""
-    lengths = [len(letters(word)) for word in words]
-    wanted, possible = sum(lengths) / morph_length - len(lengths), sum(lengths) - len(lengths)
-    return min(1.0, max(0.0, wanted / max(1, possible)))
-
-
-@dataclass
-class RandomSegmenter:
-    probability: float
-
-    def segment(self, words: Sequence[str], n: int = 1) -> list[list[Segmentation]]:
-        return [[self._cut(word)] for word in words]
-
-    def _cut(self, word: str) -> Segmentation:
-        # The word is the seed, so that it is cut alike in the LM's text and in a query.
-        draws = random.Random(word)
-        return cut(word, [edge for edge in offsets(letters(word))[1:-1] if draws.random() < self.probability])

@@ -13,7 +13,7 @@ from safetensors.numpy import load_file, save_file
 from scipy import optimize, sparse, special
 from sklearn.feature_extraction import FeatureHasher
 
-from local.subwords.segmenters.generator import Candidates, Generator, train_generator
+from local.subwords.segmenters.generator import Generator, Proposals, train_generator
 from local.subwords.words.letters import Segmentation, letters
 from local.subwords.words.pronunciations import WordLexicon
 from local.subwords.words.reuse import reused
@@ -39,7 +39,7 @@ def _features(pieces: Segmentation, phones: Sequence[Sequence[str]] | None) -> I
         yield from (f"{view} {left} {right}" for left, right in pairwise(["<", *names, ">"]))
 
 
-def _design(candidates: Sequence[Candidates], word_lexicon: WordLexicon | None) -> sparse.csr_matrix:
+def _design(candidates: Sequence[Proposals], word_lexicon: WordLexicon | None) -> sparse.csr_matrix:
     """A row for each candidate: the generator's log probability, a constant, and then the hashed features."""
     words = ["".join(next(iter(options))) for options in candidates]
     alignments = word_lexicon.alignments(words) if word_lexicon else [[] for _ in words]
@@ -52,7 +52,7 @@ def _design(candidates: Sequence[Candidates], word_lexicon: WordLexicon | None) 
     return sparse.hstack([dense, _HASHER.transform(rows)], format="csr")
 
 
-def _candidates(word: str, generator: Generator, outside: Analyses) -> Candidates:
+def _candidates(word: str, generator: Generator, outside: Analyses) -> Proposals:
     if word in outside:
         return {pieces: generator.score(pieces) for pieces in outside[word]}
     return generator.candidates(word)
@@ -102,10 +102,10 @@ class SupervisedSegmenter:
         return cls(Generator.load(folder), weights, is_ranker, word_lexicon, known | outside)
 
 
-def cross_validated_candidates(gold: Analyses, outside: Analyses) -> dict[str, Candidates]:
+def cross_validated_candidates(gold: Analyses, outside: Analyses) -> dict[str, Proposals]:
     """Each word's candidates from a generator that has not seen it, as a new word's will be."""
     words = sorted(gold)
-    found: dict[str, Candidates] = {}
+    found: dict[str, Proposals] = {}
     progress = Progress("candidates", len(words))
     for fold in range(FOLDS):
         held_out = set(words[fold::FOLDS])
@@ -144,7 +144,7 @@ def fit_filter(design: sparse.csr_matrix, is_right: Array, sizes: Array, is_rank
 
 
 def train_filter(
-    candidates: dict[str, Candidates], gold: Analyses, is_ranker: bool, word_lexicon: WordLexicon | None
+    candidates: dict[str, Proposals], gold: Analyses, is_ranker: bool, word_lexicon: WordLexicon | None
 ) -> Array:
     reachable = [word for word in candidates if any(pieces in candidates[word] for pieces in gold[word])]
     say(f"the candidates hold a gold segmentation for {len(reachable) / len(gold):.1%} of held-out words")
@@ -159,7 +159,7 @@ def train_filter(
 def train_supervised(
     gold: Analyses, outside: Analyses, is_ranker: bool, word_lexicon: WordLexicon | None
 ) -> SupervisedSegmenter:
-    def propose() -> tuple[dict[str, Candidates], Generator]:
+    def propose() -> tuple[dict[str, Proposals], Generator]:
         """Most of the work, and the same for every kind of filter."""
         generator = train_generator([pieces for word in sorted(gold) for pieces in gold[word]])
         return cross_validated_candidates(gold, outside), generator
