@@ -6,7 +6,7 @@ from pathlib import Path
 
 from local.report.page.charts import COLOURS, Axis, Line, Point, chart, normal_deviate
 from local.report.page.markup import Content, Html, note, spread, table, tag
-from local.report.page.result_table import ResultTable
+from local.report.page.result_table import PRETRAINED, ResultTable
 from local.search.hits import THRESHOLD
 from utils.tsv import read_records
 
@@ -105,9 +105,9 @@ def precision_recall_curves(figures: ResultTable) -> Content:
     shown = []
     for subset, queries in (("all", "typed queries"), ("spoken", "spoken queries")):
         for lang in figures.languages:
-            path = Path("exp/std", lang, "test/results/curves.tsv")
+            paths = (Path("exp", home, lang, "test/results/curves.tsv") for home in ("std", f"{PRETRAINED}_std"))
             points: dict[str, list[Point]] = {}
-            for row in _rows(path) if path.exists() else ():
+            for row in (row for path in paths if path.exists() for row in read_records(path)):
                 if row["subset"] == subset:
                     points.setdefault(row["system"], []).append((float(row["recall"]), float(row["precision"])))
             if lines := [Line(s, points[s]) for s in figures.main_systems("std", lang, "map") if s in points]:

@@ -33,7 +33,7 @@ def _alignments(lang: str, system: str, set_name: str) -> list[Aligned]:
 
 
 def aligned_errors(figures: ResultTable, lang: str, clips: int) -> Content:
-    leader = figures.leader("asr", lang, "wer")
+    leader = figures.sampled("asr", lang, "wer")
     if not leader or not (rows := _alignments(lang, leader.system, leader.set)):
         return ""
     ranked = sorted(rows, key=lambda row: row.errors / max(1, row.words))

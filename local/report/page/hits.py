@@ -22,7 +22,7 @@ def _judged(path: Path) -> tuple[list[Hit], list[Hit]]:
 
 
 def keyword_hits(figures: ResultTable, lang: str, clips: int) -> Content:
-    home, leader = Path("exp/kws", lang, "test"), figures.leader("kws", lang, "atwv")
+    home, leader = Path("exp/kws", lang, "test"), figures.sampled("kws", lang, "atwv")
     if not leader or not (path := home / leader.system / "score/judged.tsv").exists():
         return ""
     right, wrong = _judged(path)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from local.report.page.markdown_tables import INTERVAL_ENDS, number
 from local.report.page.markup import Content, Html, note, table, tag
-from local.report.page.result_table import PRETRAINED, ResultTable
+from local.report.page.result_table import ResultTable
 from utils.datadir import read_durations
 from utils.files import ROOT
 from utils.progress import format_duration
@@ -32,9 +32,6 @@ def summary(figures: ResultTable) -> Iterator[Html]:
         "Figures are on the test set, unless they say dev. The system, named under each figure, was chosen on dev. "
         "Brackets hold the 95 % interval. Errors should be low; ATWV and MAP are 1 at best."
     )
-    if Path(PRETRAINED, "report.html").exists():
-        link = tag("a", f"{PRETRAINED}/report.html", href=f"{PRETRAINED}/report.html")
-        yield note("The curves, errors and hits of the model with a pretrained encoder are in ", link, ".")
 
 
 def _card(figures: ResultTable, lang: str) -> Html:
@@ -85,7 +82,6 @@ def _result_row(header: list[str], cells: list[str]) -> Html:
 
 def stage_times(figures: ResultTable) -> Content:
     names = {f"stage{int(n):02d}": f"{n}. {name}" for n, name in _stages()}
-    names |= {f"{PRETRAINED}_{stage}": f"{name} ({PRETRAINED})" for stage, name in names.items()}
     times = {row.system: row.value for row in figures.rows if row.task == "time" and row.system != "total"}
     if not (total := sum(times.values())):
         return ""

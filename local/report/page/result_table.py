@@ -6,8 +6,8 @@ from utils.language import load_language
 from utils.results import Result
 
 LOWER_IS_BETTER = ("wer", "cer", "error")
-MAIN_SYSTEMS = ("best", "paper", "best_closed", "baseline")
 PRETRAINED = "pretrained"
+MAIN_SYSTEMS = ("best", "paper", "best_closed", "baseline", PRETRAINED)
 
 
 class ResultTable:
@@ -44,7 +44,11 @@ class ResultTable:
 
         def rank(row: Result) -> tuple[bool, bool, float]:
             on_dev = self.values.get((task, row.system, lang, "dev", "all", metric))
-            is_named = row.system in ("best", PRETRAINED, f"{PRETRAINED}_best")
+            is_named = row.system in ("best", PRETRAINED)
             return not is_named, row.set != "test", float("inf") if on_dev is None else sign * on_dev
 
         return min(rows, key=rank, default=None)
+
+    def sampled(self, task: str, lang: str, metric: str) -> Result | None:
+        """The system whose hits and errors are shown. A run with an encoder may have no filter-bank one."""
+        return self.leader(task, lang, metric) or self.leader(task, lang, metric, pretrained=True)

@@ -41,7 +41,7 @@ lid mbr all test all error 10
 kws best ml test all atwv 0.5
 std best ml test all map 0.75
 time stage06 all all all seconds 30
-time pretrained_stage06 all all all seconds 10"""
+time stage07 all all all seconds 10"""
 
 
 def write_rows(path, rows):
@@ -98,7 +98,7 @@ def test_it_shows_what_the_stages_measured():
     ]
     assert texts(root, "//*[@id='language-id']//td") == ["8", "1", "0", "1"]
     assert texts(root, "//*[@id='time']//td[2]") == ["75 %", "25 %"]
-    assert texts(root, "//*[@id='time']//tbody//th")[1].endswith("LF-MMI model (pretrained)")
+    assert texts(root, "//*[@id='time']//tbody//th")[0].endswith("LF-MMI model")
     assert root.xpath("//*[@id='term-detection']//polyline/@points") == [f"{LEFT}.0,{TOP}.0 {RIGHT}.0,{BOTTOM}.0"]
     # The last hit above the threshold has 1 % false alarms, and 50 % misses, which is the middle of that axis.
     (dot,) = root.xpath("//*[@id='keyword-search']//circle")
@@ -113,6 +113,18 @@ def test_it_shows_what_the_stages_measured():
     ]
     assert texts(root, "//*[@id='hits']//li//p[2]") == ["at49 at50 "]
     assert texts(root, "//mark") == ["at50"]
+
+
+def test_a_run_with_only_a_pretrained_system_shows_its_curves_hits_and_errors():
+    Path("exp/std").rename("exp/pretrained_std")
+    write_rows("exp/pretrained_std/ml/test/results/curves.tsv", "system subset recall precision\npretrained all 0 1")
+    for home in ("exp/score/multi", "exp/kws/ml/test"):
+        Path(home, "best").rename(Path(home, "pretrained"))
+    root = page("\n".join(row.replace(" best ", " pretrained ") for row in ROWS.splitlines() if " best " in row))
+    assert texts(root, "//mark") == ["at50"]
+    assert len(root.xpath("//*[@id='errors']//li")) == 3
+    for section in ("keyword-search", "term-detection"):
+        assert texts(root, f"//*[@id='{section}']//polyline") == ["pretrained"]
 
 
 def test_words_and_names_stay_text():
