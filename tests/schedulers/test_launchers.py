@@ -210,9 +210,12 @@ def test_tasks_that_work_together_share_one_job_and_get_their_own_gpus(work, lay
 @pytest.mark.parametrize("cluster", ["slurm"], indirect=True)
 def test_two_ranks_in_one_allocation_give_the_objective_of_one(work, tmp_path):
     corpus = generate(tmp_path / "generated", 100)
+    # A worker cuts its frames into 16 lanes or more, and in short lanes the denominator reads lower.
+    network = tmp_path / "network.toml"
+    network.write_text((ROOT / "conf/nnet/test.toml").read_text().replace("batch_frames = 1024", "batch_frames = 4096"))
 
     def objectives(name, workers, cmd):
-        options = ["--network", "test", "--epochs", 6, "--workers", workers, "--cmd", cmd]
+        options = ["--network", network, "--epochs", 12, "--workers", workers, "--cmd", cmd]
         finish(work.start(ROOT / "steps/chain/train.py", *options, corpus.data, corpus.lats, corpus.tree, name))
         return curve(work.folder / name)
 
@@ -221,7 +224,7 @@ def test_two_ranks_in_one_allocation_give_the_objective_of_one(work, tmp_path):
     two_nodes = objectives("two_nodes", 2, f"utils/slurm.py {work.site((ONE_NODE, TWO_NODES))}")
     assert job_of(work.folder / "two_nodes/log/train.all.log") and two_nodes == one_node
     # Two ranks pack their batches differently, and draw other masks.
-    assert mean(one_node[-10:]) == pytest.approx(mean(alone[-10:]), abs=0.06)
+    assert mean(one_node[-10:]) == pytest.approx(mean(alone[-10:]), abs=0.01)
     assert mean(alone[-10:]) > alone[0] + 0.5
 
 
