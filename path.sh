@@ -7,6 +7,7 @@ export POLYSPOT_ROOT
 # Settings. Edit them here, or set them in the environment.
 export KALDI_BUILD=${KALDI_BUILD:-}  # cpu or cuda: the build of Kaldi, if not the installed one, which at first is cpu
 export KALDI_ROOT=${KALDI_ROOT:-}  # your own compiled Kaldi, in place of conda-forge's
+export TORCH_BUILD=${TORCH_BUILD:-}  # another build of PyTorch than the locked one, as docs/setup.md says
 export POLYSPOT_TOOLS=${POLYSPOT_TOOLS:-$POLYSPOT_ROOT/tools}  # where programs are installed, and caches kept
 export POLYSPOT_PYTHON=${POLYSPOT_PYTHON:-}  # the full path of a Python that has the packages, in place of our own
 

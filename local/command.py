@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal
 
-from local.model.names import note, printable
+from local.model.printing.names import note, printable
 from utils.cli import run_command
 from utils.errors import UserError
 from utils.files import ROOT
@@ -17,9 +17,9 @@ from utils.launch.machine import thread_variables
 from utils.progress import format_duration
 from utils.tsv import print_rows
 lazy from local.model.api import Index, Model
-lazy from local.model.out_folder import OutFolder
-lazy from local.model.recordings import find_recordings, require_all_read
-lazy from local.model.transcripts import WRITERS, as_table_row
+lazy from local.model.audio.recordings import find_recordings, require_all_read
+lazy from local.model.printing.out_folder import OutFolder
+lazy from local.model.printing.transcripts import WRITERS, as_table_row
 lazy from utils.doctor import doctor
 lazy from utils.setup.recipe_folder import lay_out
 

@@ -9,16 +9,16 @@ from pathlib import Path
 
 lazy from numpy.typing import ArrayLike
 
-from local.model.folder import ModelFolder
-from local.model.index_folder import AudioIndex
 from local.model.results import Hit, SearchResult, Segment, Transcript, Word
+from local.model.stored.folder import ModelFolder
+from local.model.stored.index_folder import AudioIndex
 from utils.errors import UserError
 from utils.launch.machine import core_count
-lazy from local.model.batch import LoadedSystem
-lazy from local.model.indexing import add_to_index
-lazy from local.model.recognition import Recognised, recognise_all
-lazy from local.model.recordings import Recording, find_recordings, require_all_read
-lazy from local.model.searching import TermSearch, names_audio
+lazy from local.model.audio.recordings import Recording, find_recordings, require_all_read
+lazy from local.model.running.batch import LoadedSystem
+lazy from local.model.running.indexing import add_to_index
+lazy from local.model.running.recognition import Recognised, recognise_all
+lazy from local.model.running.searching import TermSearch, names_audio
 
 type PathName = str | os.PathLike[str]
 type Audio = PathName | ArrayLike

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from local.model.folder import ModelFolder
+from local.model.stored.folder import ModelFolder
 from local.model.system import SEARCH_FILE, SEARCH_FORMAT, CalibratedLid, FrontEnd, Language, Search, System
 from steps.decoding.recogniser import Tuned, read_recogniser
 from steps.lm.neural.description import OWN_NGRAM, Description

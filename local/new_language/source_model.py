@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from local.model.folder import MANIFEST, ModelFolder
+from local.model.stored.folder import MANIFEST, ModelFolder
 from steps.acoustics.settings import FeatureSettings
 from steps.chain.model.cnn_tdnnf import load_network
 from steps.chain.model.folder import NETWORK_FILE, ModelInfo

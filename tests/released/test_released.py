@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from local.model.upgrade import from_format_1
+from local.model.stored.upgrade import from_format_1
 from steps.decoding.recogniser import NeuralRescoring
 from tests.recipes.running import Recipe
 from tests.released.archive import hits_of, polyspot, unpack

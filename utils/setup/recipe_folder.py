@@ -13,7 +13,7 @@ from utils.files import ROOT
 FOLDERS = ("bin", "conf", "docs", "egs", "local", "steps", "utils")
 TREE = ("LICENSE", "README.md", "cmd.sh", "path.sh", "polyspot.py", "pyproject.toml", "run.sh", *FOLDERS)
 LEFT_OUT = ("__pycache__", "work")
-SETTINGS = ("KALDI_BUILD", "KALDI_ROOT", "POLYSPOT_TOOLS", "POLYSPOT_PYTHON")
+SETTINGS = ("KALDI_BUILD", "KALDI_ROOT", "TORCH_BUILD", "POLYSPOT_TOOLS", "POLYSPOT_PYTHON")
 
 
 def tree_files() -> list[Path]:

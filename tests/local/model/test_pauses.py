@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from local.model.pauses import split_at_pauses
+from local.model.audio.pauses import split_at_pauses
 
 RATE = 4000
 

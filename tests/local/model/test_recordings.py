@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.signal
 
-from local.model.recordings import Recording, batches, find_recordings
+from local.model.audio.recordings import Recording, batches, find_recordings
 from tests.synthetic.media import bursts, write
 from utils.errors import UserError
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from local.model.recordings import Recording, find_recordings, in_parallel
+from local.model.audio.recordings import Recording, find_recordings, in_parallel
+from local.model.printing.transcripts import as_ctm, as_json, as_srt
 from local.model.results import Segment, Word
-from local.model.transcripts import as_ctm, as_json, as_srt
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import pytest
 import scipy.signal
 import soxr
 
-from local.model.filter_banks import write_filter_banks
-from local.model.recordings import batches, find_recordings
+from local.model.audio.filter_banks import write_filter_banks
+from local.model.audio.recordings import batches, find_recordings
 from steps.acoustics.filter_bank import FilterBank
 from steps.acoustics.levels import levelled
 from steps.acoustics.settings import FeatureSettings

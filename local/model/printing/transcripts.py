@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from local.model.names import printable
-from local.model.recordings import Recording
+from local.model.audio.recordings import Recording
+from local.model.printing.names import printable
 from local.model.results import Segment, Transcript, Word
 
 TRANSCRIPT_FORMAT = 1

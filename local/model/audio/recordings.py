@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
-from local.model.names import printable
-from local.model.pauses import split_at_pauses
+from local.model.audio.pauses import split_at_pauses
+from local.model.printing.names import printable
 from utils.arrays import Mask
 from utils.audio import AudioError, Samples, array_blocks, file_blocks, resampled
 from utils.errors import UserError

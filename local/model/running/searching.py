@@ -6,15 +6,15 @@ from pathlib import Path
 
 from local.kws.classifier.candidates import Archive
 from local.kws.classifier.detector import LEXICON, Detector
-from local.model.index_folder import FRAME_STORES, AudioIndex
 from local.model.results import Hit, SearchResult
+from local.model.stored.index_folder import FRAME_STORES, AudioIndex
 from local.model.system import System
 from local.search.nist.keywords import MAX_KEYWORD_CHARACTERS
 from steps.lexicon.pronouncer import load_pronouncer
 from utils.files import temporary_folder
 from utils.stamps import AUDIO_SUFFIXES
-lazy from local.model.recordings import Recording
-lazy from local.model.spoken_terms import recognise_terms
+lazy from local.model.audio.recordings import Recording
+lazy from local.model.running.spoken_terms import recognise_terms
 lazy from local.std.spoken.clips import Clip
 lazy from local.std.systems.finder import TermFinder
 

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from local.model.names import note
-from local.model.recordings import Recording
+from local.model.audio.recordings import Recording
+from local.model.printing.names import note
 from utils.files import replacing
 
 # A line for each transcript that was written here: the digest of its audio and its text.

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import soxr
 
-from local.model.filter_banks import write_audio, write_filter_banks
-from local.model.recordings import Recording, SegmentAudio, batches
+from local.model.audio.filter_banks import write_audio, write_filter_banks
+from local.model.audio.recordings import Recording, SegmentAudio, batches
 from local.model.system import System
 from steps.acoustics.settings import FeatureSettings
 from steps.acoustics.training_sound import TrainingSound

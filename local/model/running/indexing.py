@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from local.model.batch import LoadedSystem, SegmentBatch
-from local.model.folder import MANIFEST as MODEL_MANIFEST
-from local.model.folder import ModelFolder
-from local.model.index_folder import FRAME_STORES, MANIFEST, AudioIndex, Entry
-from local.model.inputs import system_batches
-from local.model.names import note
-from local.model.recognition import recognise
-from local.model.recordings import Recording, Segment, SegmentAudio, in_parallel
+from local.model.audio.recordings import Recording, Segment, SegmentAudio, in_parallel
+from local.model.printing.names import note
+from local.model.running.batch import LoadedSystem, SegmentBatch
+from local.model.running.inputs import system_batches
+from local.model.running.recognition import recognise
+from local.model.stored.folder import MANIFEST as MODEL_MANIFEST
+from local.model.stored.folder import ModelFolder
+from local.model.stored.index_folder import FRAME_STORES, MANIFEST, AudioIndex, Entry
 from local.model.system import Search
 from local.search.frame_store import FrameWriter, finish_frame_store
 from local.search.index.build import build_index

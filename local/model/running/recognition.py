@@ -8,9 +8,9 @@ from typing import NamedTuple
 from local.lid.first_pass import all_shortlists, language_shares, read_confusable
 from local.lid.identify import language_scores
 from local.lid.scores.mbr_features import LanguageDecodes, speech_seconds
-from local.model.batch import LoadedSystem, SegmentBatch
-from local.model.inputs import system_batches
-from local.model.recordings import Recording, Segment, SegmentAudio, in_parallel
+from local.model.audio.recordings import Recording, Segment, SegmentAudio, in_parallel
+from local.model.running.batch import LoadedSystem, SegmentBatch
+from local.model.running.inputs import system_batches
 from local.model.system import CalibratedLid
 from steps.best_words import mbr_decode
 from steps.decoding.beam_search import load_kernels

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from local.model.stored.upgrade import from_format_1
 from local.model.system import System
-from local.model.upgrade import from_format_1
 from utils.description import as_json, from_json
 from utils.drafts import finish_swaps
 from utils.errors import UserError

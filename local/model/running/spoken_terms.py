@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from local.model.batch import LoadedSystem, SegmentBatch
-from local.model.inputs import input_rate
-from local.model.pauses import split_at_pauses
-from local.model.recordings import Recording, Segment, SegmentAudio
+from local.model.audio.pauses import split_at_pauses
+from local.model.audio.recordings import Recording, Segment, SegmentAudio
+from local.model.running.batch import LoadedSystem, SegmentBatch
+from local.model.running.inputs import input_rate
 from local.model.system import System
 from local.std.spoken.clips import Clip
 from local.std.spoken.recognition import recognise_clips

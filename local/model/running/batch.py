@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from local.fusion.lattices import fuse_lattices
-from local.model.inputs import write_inputs
-from local.model.recordings import SegmentAudio
+from local.model.audio.recordings import SegmentAudio
+from local.model.running.inputs import write_inputs
 from local.model.system import System
 from steps.acoustics.settings import FRAME_SECONDS
 from steps.chain.model.cnn_tdnnf import SUBSAMPLING

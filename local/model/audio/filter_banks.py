@@ -5,7 +5,7 @@ from pathlib import Path
 
 import soxr
 
-from local.model.recordings import SegmentAudio
+from local.model.audio.recordings import SegmentAudio
 from steps.acoustics.extract import write_features
 from steps.acoustics.settings import FeatureSettings
 from steps.acoustics.training_sound import TrainingSound
