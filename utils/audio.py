@@ -83,11 +83,6 @@ def resampled(blocks: Iterable[Block], rate: int, channel: int | None = None) ->
             yield resampler.resample_chunk(NOTHING, last=True).clip(-1, 1)
 
 
-def stream_audio(path: Path, rate: int) -> Iterator[Samples]:
-    """As `read_audio`, in blocks."""
-    return resampled(file_blocks(Path(path)), rate)
-
-
 def _joined(blocks: Iterable[Block], rate: int, channel: int | None = None) -> Samples:
     """Blocks of one kind become one, so that they get one scale and one mix."""
     runs = (list(run) for _, run in groupby(blocks, lambda block: (block.rate, len(block.samples))))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from utils.audio import AudioError, audio_info, read_audio, stream_audio, utterance_audio
+from utils.audio import AudioError, audio_info, file_blocks, read_audio, resampled, utterance_audio
 from utils.jobs import q
 from utils.media.encoding import as_mp3, as_wav
 
@@ -77,7 +77,7 @@ def test_segments_channels_commands_and_broken_audio(tmp_path):
 @pytest.mark.parametrize("rate", [16000, 44100])
 def test_a_stream_is_the_whole_file_in_blocks(tmp_path, rate):
     soundfile.write(path := tmp_path / "a.flac", np.stack([tone(rate, 20), tone(rate, 20, 300)], axis=1), rate)
-    blocks = list(stream_audio(path, 16000))
+    blocks = list(resampled(file_blocks(path), 16000))
     assert len(blocks) > 2
     np.testing.assert_allclose(np.concatenate(blocks), read_audio(path, 16000), atol=1e-4)
 

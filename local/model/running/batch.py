@@ -1,5 +1,6 @@
 """Runs a system's recognisers on a batch of segments, in a temporary folder. Nothing is computed twice."""
 
+import functools
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,6 +22,12 @@ from steps.lm.rescore_neural import rescore_with_neural_lm
 from utils.datadir import read_table
 from utils.jobs import Jobs, output_of, q
 from utils.step import LOCAL
+
+
+class _QuietJobs(Jobs):
+    """The command reports its own progress, by the audio."""
+
+    run = functools.partialmethod(Jobs.run, quiet=True)
 
 
 class LoadedSystem:
@@ -55,7 +62,7 @@ class SegmentBatch:
         """In a new folder."""
         self._folders += 1
         (folder := self.folder / str(self._folders)).mkdir()
-        return Jobs(LOCAL, folder)
+        return _QuietJobs(LOCAL, folder)
 
     def inputs(self, network: Path, keys: Sequence[str]) -> list[Input]:
         features = read_table(self.data / "feats.scp")
