@@ -18,7 +18,7 @@ from steps.lm.sources.word_list import read_word_list
 from steps.wer.error_counts import Aligned, read_alignments, write_alignments
 from utils.errors import UserError
 from utils.files import numbered_lines
-from utils.language import load_language, read_language
+from utils.language import language_from, load_language, read_settings
 from utils.problems import Problems
 
 CZECH = load_language("cs")
@@ -50,7 +50,7 @@ def counts(path):
 
 
 def language(path):
-    return read_language("xx", path)
+    return language_from("xx", read_settings(path))
 
 
 def lines(path):

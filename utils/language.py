@@ -36,17 +36,11 @@ LEARNT_FILE = "learnt.toml"
 MAX_CACHED_TOKENS = 500_000
 MAX_RESPELLINGS = 20
 SETTINGS = {
-    "format": int, "name": str, "scripts": list, "espeak": str, "letters": list, "inside_words": str, "keep_case": bool,
+    "name": str, "scripts": list, "espeak": str, "letters": list, "inside_words": str, "keep_case": bool,
     "unspaced": bool, "brackets": list, "replace": dict, "espeak_letters": dict, "espeak_phones": dict,
     "espeak_words": dict,
 }  # fmt: skip
-TYPE_NAMES = {
-    int: "a number",
-    str: "text in quotes",
-    list: "a list of texts",
-    bool: "true or false",
-    dict: "a table of texts",
-}
+TYPE_NAMES = {str: "text in quotes", list: "a list of texts", bool: "true or false", dict: "a table of texts"}
 
 _TAG = re.compile(f"({'|'.join(TAGS)})", re.IGNORECASE | re.ASCII)
 
@@ -226,20 +220,16 @@ def language_files(code: str) -> dict[str, Path]:
 
 def _learnt_settings(code: str) -> dict[str, Any] | None:
     has_learnt = learnt_file(code).exists() and rule_in_use(code) != FIRST_RULE
-    return _read_settings(learnt_file(code)) if has_learnt else None
+    return read_settings(learnt_file(code)) if has_learnt else None
 
 
 def given_settings(code: str) -> dict[str, Any]:
-    return _read_settings(path) if (path := language_file(code)) else {}
+    return read_settings(path) if (path := language_file(code)) else {}
 
 
 def load_language(code: str) -> Language:
     """What its file says, and else what this work directory has learnt, and else the defaults."""
     return language_from(code, given_settings(code), _learnt_settings(code))
-
-
-def read_language(code: str, path: Path) -> Language:
-    return language_from(code, _read_settings(path))
 
 
 def language_from(code: str, given: Mapping[str, Any], learnt: Mapping[str, Any] | None = None) -> Language:
@@ -253,7 +243,7 @@ def language_from(code: str, given: Mapping[str, Any], learnt: Mapping[str, Any]
     return Language(code, **settings)
 
 
-def _read_settings(path: Path) -> dict[str, Any]:
+def read_settings(path: Path) -> dict[str, Any]:
     settings, lines = read_toml(path, LANGUAGE_FORMAT), dict(numbered_lines(path))
 
     def problem(key: str, cause: str) -> UserError:
@@ -267,7 +257,7 @@ def _read_settings(path: Path) -> dict[str, Any]:
         if not isinstance(value, SETTINGS[key]) or not all(isinstance(member, str) for member in members):
             raise problem(key, f"{key} must be {TYPE_NAMES[SETTINGS[key]]}")
         # TOML takes whatever follows a [table] line to be part of it.
-        if isinstance(value, dict) and (strays := sorted(value.keys() & (SETTINGS.keys() - {"name", "format"}))):
+        if isinstance(value, dict) and (strays := sorted(value.keys() & (SETTINGS.keys() - {"name"}))):
             raise problem(strays[0], f"{strays[0]} must come before the line [{key}]")
     for script in settings.get("scripts", []):
         try:

@@ -18,7 +18,7 @@ from steps.lexicon.pronouncer import Pronouncer, write_lexicon
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import numbered_lines, write_lines
-from utils.language import TAGS
+from utils.language import TAGS, load_language
 from utils.offload import as_job
 from utils.problems import Problems
 from utils.stamps import Reads
@@ -53,7 +53,7 @@ def words(
     phones: a model's phones.txt; any other phone becomes the nearest of these
     """
     lines, problems = _read_lines(words), Problems()
-    language = language_of_text(lang, lines)
+    language = language_of_text(lang, lines, None if load_language(lang).is_settled else say)
     if not (vocabulary := sorted({word for line in lines for word in language.normalise(line)} - set(TAGS))):
         raise UserError(f"{words} holds no words")
     pronouncer = Pronouncer(language, "espeak" if language.espeak else "spelling", {}, out)

@@ -12,11 +12,11 @@ from utils.files import numbered_lines
 _SPREADSHEET_LINE = re.compile(r'[\s,;"]*|"?sep=."?')
 
 
-def list_lines(path: Path, max_characters: int) -> Iterator[tuple[int, str]]:
+def list_lines(path: Path, max_characters: int, advice: str = "") -> Iterator[tuple[int, str]]:
     """The numbered lines that hold something."""
     for number, line in numbered_lines(path):
         if len(line) > max_characters:
-            raise UserError(f"{path}:{number}: the entry is longer than {max_characters:,} characters")
+            raise UserError(f"{path}:{number}: the entry is longer than {max_characters:,} characters{advice}")
         if not _SPREADSHEET_LINE.fullmatch(line):
             yield number, line
 

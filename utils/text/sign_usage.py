@@ -125,7 +125,8 @@ def _as_letter(text: Text, sign: str, is_technical: bool) -> str:
     if sign in ORDINARY:
         is_letter = text.shows(inner + edges, COMMON / 2, 1) if is_technical else text.shows(inner + edges, COMMON, 3)
     else:
-        is_letter = text.shows(edges, COMMON, 2) or (sign not in JOINERS + WEAK_JOINERS and text.is_no_slip(inner))
+        is_inside = sign not in JOINERS + WEAK_JOINERS and text.is_no_slip(inner)
+        is_letter = is_inside or text.shows(edges, COMMON, 1 if is_technical and sign not in JOINERS else 2)
     return sign * is_letter
 
 

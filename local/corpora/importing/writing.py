@@ -5,20 +5,18 @@ import re
 from pathlib import Path
 
 from local.corpora.sources.utterance import Utterance
-from utils.datadir import moves_with_work, speaker_to_utterances, write_table
+from utils.datadir import moves_with_work, write_tables
 from utils.drafts import final_path
 from utils.ownership import ForeignFilesError, stamps_listing
 
 
 def write_data_directory(utterances: list[Utterance], data: Path) -> None:
     recordings = {u.recording: u for u in utterances}
-    speakers = {u.id: u.speaker for u in utterances}
     has_documents = any(u.document for u in utterances)
     tables = {
         "wav.scp": {name: _entry(u.audio, data, number) for number, (name, u) in enumerate(recordings.items())},
         "text": {u.id: u.text for u in utterances if u.text is not None},
-        "utt2spk": speakers,
-        "spk2utt": speaker_to_utterances(speakers),
+        "utt2spk": {u.id: u.speaker for u in utterances},
         "utt2dur": {u.id: f"{u.seconds:.4f}" for u in utterances},
         "segments": {u.id: f"{u.recording} {u.start:.4f} {u.end:.4f}" for u in utterances if u.start is not None},
         "reco2file_and_channel": {
@@ -30,9 +28,7 @@ def write_data_directory(utterances: list[Utterance], data: Path) -> None:
     left = [path for name, table in tables.items() if not table and (path := final_path(data / name)).exists()]
     if foreign := sorted(path.name for path in set(left) - stamps_listing(left).keys()):
         raise ForeignFilesError(final_path(data), foreign)
-    for name, table in tables.items():
-        if table:
-            write_table(data / name, table)
+    write_tables(data, tables)
 
 
 def _entry(audio: Path | str | None, data: Path, number: int) -> str:

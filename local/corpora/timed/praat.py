@@ -33,8 +33,6 @@ def read_textgrid(path: Path) -> TimedTranscript:
     except PraatioException, LookupError, ValueError:
         raise UserError(f"{path}: the TextGrid is damaged or cut short: Praat will show where") from None
     for tier, size in zip(found, map(float, _TIER_HEAD.findall(text)), strict=False):
-        if len(tier["entries"]) < size:
-            raise UserError(
-                f"{path} is cut short: tier {tier['name']} has {len(tier['entries'])} of {size:g} intervals"
-            )
+        if (count := len(tier["entries"])) < size:
+            raise UserError(f"{path} is cut short: tier {tier['name']} has {count} of {size:g} intervals")
     return TimedTranscript(path, tiers)

@@ -68,7 +68,7 @@ def read_keywords(path: Path) -> KeywordList:
 
 def _plain_keywords(path: Path) -> Iterator[tuple[int, Keyword]]:
     """A spreadsheet's other columns are told from the keywords by a header, and refused without one."""
-    lines = list_lines(path, MAX_ROW_CHARACTERS)
+    lines = list_lines(path, MAX_ROW_CHARACTERS, f"; a keyword has at most {MAX_KEYWORD_CHARACTERS} characters")
     opening = list(islice(lines, OPENING_LINES))
     separator, column, header = "", 0, ""
     for at, (_, line) in enumerate(opening[:MAX_TITLE_LINES]):

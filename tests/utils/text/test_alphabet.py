@@ -50,6 +50,7 @@ OWN_SPELLINGS = [
     "ta` ta´ ko` ko´",
     'ka"ni kani mi"ko se"pa ta" ta',
     "ka;ni kani mi;ko se;pa",
+    "pe+ ro:ti sa7ta",
     "taTa tata kaNa kana Sila sila",
 ]
 
