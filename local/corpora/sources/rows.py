@@ -53,7 +53,8 @@ def _rows_without_header(path: Path, lines: list[tuple[int, str]], problems: Pro
     """A recording, then its text. LJSpeech has the text once more, with its numbers spelt out, and that counts."""
 
     def cells_of(line: str, separator: str) -> list[str]:
-        return re.split(" +", line.strip(), maxsplit=1) if separator == " " else split_cells(line, separator)
+        line = line.strip().rstrip(separator)
+        return re.split(" +", line, maxsplit=1) if separator == " " else split_cells(line, separator)
 
     def fits(cells: list[str], separator: str) -> bool:
         words = [set(re.findall(r"[^\W\d]+", cell.lower())) for cell in cells[1:]]
@@ -72,12 +73,15 @@ def _rows_without_header(path: Path, lines: list[tuple[int, str]], problems: Pro
         start = f"; line {lines[0][0]} is {lines[0][1][:80]!r}" if lines else ""
         raise UserError(f"{path} has no header row that names a column audio: add one, such as audio,text{start}")
     problems.note("no header row, so read as a recording and its text", path)
-    rows = []
+    rows: list[tuple[str, dict[str, str]]] = []
     for number, line in lines:
-        audio, *texts = cells_of(line, separator)
-        if any(texts[max(widths) - 1 :]):
-            problems.refuse("more cells than the other rows have", f"{path}:{number}")
-        rows.append((f"{path}:{number}", {"audio": audio, "text": next(filter(None, reversed(texts)), "")}))
+        where, (audio, *texts) = f"{path}:{number}", cells_of(line, separator)
+        if not (texts or find_audio(audio, table_folders(path)).is_file()):
+            (problems.refuse if rows else problems.note)("lines that are not a recording and its text", where, line)
+        elif len(texts) >= max(widths):
+            problems.refuse("more cells than the other rows have", where)
+        else:
+            rows.append((where, {"audio": audio, "text": "".join(texts[-1:])}))
     return Rows(str(path), ["audio", "text"], rows)
 
 

@@ -134,7 +134,7 @@ CLIPS = {"wavs/a-1.wav": 1, "wavs/b-2.wav": 2}
     ("name", "content"),
     [
         ("metadata.csv", 'a-1|"Mám 2 psy|"Mám dva psy\nb-2||Ne\n'),
-        ("line_index.tsv", "a-1\tMám dva psy\nb-2\tNe\n"),
+        ("line_index.tsv", "Session one\na-1\tMám dva psy\t\nb-2\tNe\t\n"),
         ("list.csv", 'wavs/a-1.wav,"Mám, dva psy"\nwavs/b-2.wav,Ne\n'),
         ("wavs/1.trans.txt", "a-1 MÁM DVA PSY\nb-2 NE\n"),
         ("t.csv", "file,utterance\na-1,Mám dva psy\nb-2,Ne\n"),
@@ -149,6 +149,7 @@ def test_a_list_needs_no_header_and_its_names_no_suffix(imported, name, content,
     ("content", "message"),
     [
         ("a-1|ano|eva\nb-2|ne|jan", "add one, such as audio,text"),
+        ('a-1,ano\nb-2,"ne\nnic"', "not a recording and its text.*\n.*t.csv:3"),
         ("a-1,1.0\nb-2,2.0", "add one, such as audio,text"),
         ("a-1,ano\nb-2,ne\nb-2,ano, ne", "more cells.*\n.*t.csv:3"),
         ("audio,text,language\na-1,ano,cs\nb-2,yes,en", "the column language.*\n.*cs, en"),
