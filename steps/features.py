@@ -7,7 +7,8 @@ from steps.data.split import write_originals
 from utils.datadir import LEVEL_FILE, AudioData, merge_tables, read_durations
 from utils.errors import UserError
 from utils.files import ROOT, require_space, write_lines
-from utils.jobs import Jobs, q
+from utils.jobs import Jobs
+from utils.python_job import JOB, python_job_named
 from utils.step import LOCAL, OUTPUT, Cmd, JobCount, draft_output, scratch, step
 lazy from steps.acoustics.speaker_means import merge_speaker_stats
 lazy from steps.acoustics.training_sound import TrainingSound
@@ -45,8 +46,8 @@ def features(
     (out / "feats").mkdir(exist_ok=True)
 
     nj = write_originals(data, scratch(), nj)
-    arguments = f"{q(data)} {q(scratch())}/$JOB $JOB {q(out)}" + (f" --like {q(like)}" if like else "")
-    Jobs(cmd, data).run("fbank", f"python -m steps.acoustics.extract {arguments}", nj)
+    script = python_job_named("steps.acoustics.extract:extract", data, scratch() / JOB, JOB, out, like=like)
+    Jobs(cmd, data).run("fbank", script, nj)
     for name in ("feats.scp", "vad.scp", "utt2num_frames", "utt2speech_frames"):
         merge_tables((scratch() / f"{job}.{name}" for job in range(1, nj + 1)), out / name)
     merge_speaker_stats([scratch() / f"{job}.cmvn" for job in range(1, nj + 1)], out)

@@ -30,6 +30,12 @@ def test_no_modules_form_a_circle_even_through_lazy_imports():
     TopologicalSorter(graph).prepare()
 
 
+def test_batched_and_map_are_called_as_python_312_allows():
+    calls = ((path, n) for path in SOURCES for n in ast.walk(ast.parse(path.read_bytes())) if isinstance(n, ast.Call))
+    with_options = [(path, call) for path, call in calls if call.keywords and isinstance(call.func, ast.Name)]
+    assert not [f"{path}:{call.lineno}" for path, call in with_options if call.func.id in ("batched", "map")]
+
+
 def as_python_312(source):
     """Every import is plain, and annotations are strings."""
     module = ast.parse(source)

@@ -13,7 +13,6 @@ from steps.acoustics.settings import FeatureSettings
 from steps.acoustics.speaker_means import SpeakerStats
 from utils.arrays import Floats
 from utils.audio import utterance_audio
-from utils.cli import run_command
 from utils.data.perturbation import TELEPHONE_RATE, Perturbation, copies_of
 from utils.datadir import LEVEL_FILE, read_optional_table, read_table, write_table
 lazy from steps.acoustics.training_sound import TrainingSound
@@ -100,7 +99,3 @@ def extract(data: Path, originals: Path, job: int, out: Path, *, like: Path | No
     audio = audio_of_copies(data, settings.rate, list(read_table(originals)), out)
     recordings = _by_recording(data, audio, settings.rate)
     write_features(recordings, read_table(data / "utt2spk"), settings, sound, f"{out}/feats/{job}.", f"{originals}.")
-
-
-if __name__ == "__main__":
-    run_command(extract)

@@ -25,7 +25,7 @@ def as_one_job(request: Request, most_on_a_slurm_node: int | None = None) -> Req
     launcher = ["python", "-m", "utils.run", "--together=true", f"--gpu={gpus}", f"--num-threads={request.threads}"]
     lines = [
         shlex.join([*launcher, f"{request.variable}={tasks[0]}:{tasks[-1]}", request.log, *request.command])
-        for tasks in batched(request.tasks, share, strict=False)
+        for tasks in batched(request.tasks, share)
     ]
     options = {name: value for name, value in request.options.items() if name not in ("together", "max-jobs-run")}
     if gpus:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from steps.chain.model.cnn_tdnnf import SUBSAMPLING
 from steps.chain.model.training_task import Task
-from utils.datadir import read_table
+from steps.data.split import read_frame_counts
 from utils.files import require_space
 from utils.jobs import Jobs, only_listed, q
 
@@ -24,7 +24,7 @@ class Examples:
 
 
 def make_examples(task: Task, workers: int) -> Examples:
-    frames = sum(map(int, read_table(task.data / "utt2num_frames").values()))
+    frames = sum(read_frame_counts(task.data).values())
     # A small corpus still gets several archives a worker, so that models are averaged often.
     archives = max(workers * (4 if frames > 500_000 else 1), math.ceil(frames / MOST_FRAMES_AN_ARCHIVE))
     examples = Examples(task.scratch / "egs", min(archives, MOST_ARCHIVES))

@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from steps.chain.model.cnn_tdnnf import MAX_MASKED_RUN, SUBSAMPLING, Network
-from steps.chain.pytorch.distortion import distorted
+from steps.chain.model.cnn_tdnnf import Network
 from steps.chain.pytorch.packing import Packed, exact_padding, pack
+from steps.chain.pytorch.specaugment_and_distortion import distorted, spec_augment
 from utils.arrays import Array, Floats, Ints
 
 # A batch is full once this many utterances have failed to fit; they open the next one.
@@ -71,7 +71,7 @@ def make_batch(
     examples: Sequence[Example], network: Network, rows: int, progress: float | None, random: np.random.Generator
 ) -> Batch:
     """`progress` runs from 0 to 1 over the training; with None there are no masks and no dropout."""
-    # A decoder's online i-vector has heard part of the utterance, and ours has heard it all.
+    # A decoder's online i-vector comes from part of the utterance, and ours from all of it.
     speakers = [
         example.speakers[random.integers(len(example.speakers) // 4, len(example.speakers))]
         for example in examples
@@ -91,18 +91,3 @@ def make_batch(
         shape = (network.layers.tdnnf_layers, len(examples), network.layers.dim)
         dropout = random.uniform(1 - 2 * proportion, 1 + 2 * proportion, shape).astype(np.float32)
     return Batch(packed, [example.numerator for example in examples], mask, dropout)
-
-
-def spec_augment(packed: Packed, masked_bins: float, masked_frames: float, random: np.random.Generator) -> Floats:
-    """Zeros in one band of each utterance, up to `masked_bins` wide, and in runs that cover `masked_frames`."""
-    frames, bins = packed.features.shape
-    widths = random.integers(0, round(masked_bins * bins) + 1, (len(packed.starts), 1))
-    distances = np.arange(bins) - random.integers(0, bins - widths + 1)
-    bands = ((distances < 0) | (distances >= widths)).astype(np.float32)
-    mask: Floats = bands[np.repeat(packed.owners, SUBSAMPLING)]
-    if masked_frames:
-        longest = [max(1, round(MAX_MASKED_RUN * (1 - masked_frames) / masked_frames)), MAX_MASKED_RUN]
-        runs = random.integers(1, np.add(longest, 1), (4 * frames // sum(longest) + 8, 2)).ravel()
-        ends = np.cumsum(runs) - random.integers(runs[0] + runs[1])
-        mask[np.searchsorted(ends, np.arange(frames), side="right") % 2 == 1] = 0
-    return mask

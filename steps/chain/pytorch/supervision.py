@@ -14,7 +14,6 @@ import numpy as np
 from steps.chain.pytorch.lfmmi.graphs import Denominator
 from steps.chain.pytorch.lfmmi.numerator import ARC, PhoneModel
 from utils.arrays import Array
-from utils.cli import run_command
 from utils.errors import UserError
 from utils.files import write_lines
 from utils.jobs import output_of, q
@@ -77,7 +76,7 @@ def read_supervisions(stream: BinaryIO) -> Iterator[tuple[str, Array]]:
         yield key[:-1].decode(), read_acceptor(stream)
 
 
-def main(denominator: Path, out: str) -> None:
+def write_numerators(denominator: Path, out: str) -> None:
     phone_model, lines, first = PhoneModel(read_denominator(denominator)), [], 0
     with Path(f"{out}.arcs").open("wb") as stream:
         for utterance, unweighted in read_supervisions(sys.stdin.buffer):
@@ -86,7 +85,3 @@ def main(denominator: Path, out: str) -> None:
             lines.append(f"{utterance} {arcs['frame'][-1] + 1} {first} {len(arcs)}")
             first += len(arcs)
     write_lines(Path(f"{out}.index"), lines)
-
-
-if __name__ == "__main__":
-    run_command(main)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from steps.chain.model.cnn_tdnnf import SUBSAMPLING
 from steps.chain.model.training_task import Iteration, Task
+from steps.data.split import read_frame_counts
 from utils.datadir import read_table
 from utils.errors import UserError
 from utils.files import read_versioned, require_space, write_lines
@@ -16,6 +17,7 @@ from utils.jobs import Jobs, is_local, q
 from utils.launch.gpus import visible_gpus
 from utils.launch.machine import core_count
 from utils.progress import Progress
+from utils.python_job import JOB, python_job_named
 from utils.step import say
 
 CHECKPOINT = "checkpoint.npz"
@@ -36,13 +38,12 @@ def numerator_indexes(task: Task) -> list[Path]:
 
 
 def prepare_numerators(task: Task) -> None:
-    frames = {utterance: int(count) for utterance, count in read_table(task.data / "utt2num_frames").items()}
+    frames = read_frame_counts(task.data)
     prepared = task.scratch / "prepared"
     if not prepared.exists():
         require_space(task.scratch, NUMERATOR_BYTES_A_FRAME * sum(frames.values()), "the numerators")
-        worker = (
-            f"python -m steps.chain.pytorch.supervision {q(task.tree / 'den.fst')} {q(task.scratch)}/numerators.$JOB"
-        )
+        files = task.tree / "den.fst", task.scratch / f"numerators.{JOB}"
+        worker = python_job_named("steps.chain.pytorch.supervision:write_numerators", *files)
         Jobs(task.cmd, task.out).run("numerators", f"{task.supervision_pipe()} | {worker}", task.lattice_jobs)
         prepared.touch()
     lost = set(frames)

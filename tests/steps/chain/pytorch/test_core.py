@@ -14,12 +14,13 @@ from hypothesis import strategies as st
 
 from steps.chain.model.cnn_tdnnf import load_network
 from steps.chain.pytorch import loop
-from steps.chain.pytorch.batches import plan_batches, spec_augment
+from steps.chain.pytorch.batches import plan_batches
 from steps.chain.pytorch.lfmmi.loss import OUT_OF_RANGE_PENALTY, chain_loss, make_kernel
 from steps.chain.pytorch.lfmmi.numerator import PhoneModel, forward_backward
 from steps.chain.pytorch.model import Model
 from steps.chain.pytorch.optimiser import constrain, orthogonalise
 from steps.chain.pytorch.packing import pack
+from steps.chain.pytorch.specaugment_and_distortion import spec_augment
 from tests.steps.chain.arrays import ArrayCorpus, random_denominator, random_numerator, random_weights
 from utils.errors import UserError
 

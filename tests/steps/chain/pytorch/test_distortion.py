@@ -1,6 +1,6 @@
 import numpy as np
 
-from steps.chain.pytorch import distortion
+from steps.chain.pytorch import specaugment_and_distortion as distortion
 
 
 def utterances(seed):
