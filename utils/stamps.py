@@ -169,7 +169,8 @@ class Recipe:
         if version != old_version:
             return "the step has a new version"
         for name in options | old_options:
-            if options.get(name) != old_options.get(name):
+            # A finished output is as good from either device. Checkpoints are not, so the digest has it.
+            if options.get(name) != old_options.get(name) and name != "use-gpu":
                 change = f" from {old_options.get(name)} to {options.get(name)}"
                 return f"{name} changed" + change * (len(change) <= MAX_SHOWN_CHANGE)
         changed = (name for name in inputs | old_inputs if inputs.get(name) != old_inputs.get(name))

@@ -16,7 +16,7 @@ runs = []
 
 
 @step()
-def shout(source: Path, out: Output, *, times: int = 1, cmd: Cmd = "") -> str:
+def shout(source: Path, out: Output, *, times: int = 1, use_gpu: bool = False, cmd: Cmd = "") -> str:
     runs.append(sorted(path.name for path in scratch().iterdir()))
     if times < 1:
         raise UserError("--times must be at least 1")
@@ -52,6 +52,12 @@ def test_a_rerun_does_no_work_but_reports_the_same(source, tmp_path, capsys, mon
         ("shout", "wer"),
         ("stage01", "seconds"),
     ]
+
+
+def test_a_finished_output_is_not_made_again_for_another_device(source, tmp_path):
+    for use_gpu in (True, False):
+        shout(source, tmp_path / "out", use_gpu=use_gpu)
+    assert len(runs) == 1
 
 
 def test_each_reason_to_redo_is_named(source, tmp_path, capsys):
