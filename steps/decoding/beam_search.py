@@ -6,7 +6,6 @@ import subprocess
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -145,8 +144,9 @@ def write_lattices(
     with TemporaryFile("w+", errors="replace") as log:
         with suppress(BrokenPipeError), ExitStack() as running:
             scripts = (f"JOB={job}; {_store_script(decode, beams)}" for decode in graphs)
-            start = partial(subprocess.Popen[bytes], stdin=subprocess.PIPE, stderr=log, env=program_environment())
-            stores = [running.enter_context(start(["bash", "-o", "pipefail", "-c", script])) for script in scripts]
+            commands, env = (["bash", "-o", "pipefail", "-c", script] for script in scripts), program_environment()
+            started = (subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log, env=env) for command in commands)
+            stores = [running.enter_context(store) for store in started]
             for key, matrix in outputs:
                 for graph, store in zip(graphs.values(), stores, strict=True):
                     assert store.stdin
