@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from local.model.stored.folder import ModelFolder
-from local.model.system import SEARCH_FILE, SEARCH_FORMAT, CalibratedLid, FrontEnd, Language, Search, System
+from local.model.system import SEARCH_FILE, SEARCH_FORMAT, CalibratedLid, FrontEnd, LanguageSystem, Search, System
 from steps.decoding.recogniser import Tuned, read_recogniser
 from steps.lm.neural.description import OWN_NGRAM, Description
 from utils.description import read_description
@@ -104,7 +104,7 @@ def export(
     for lang, folder in pair_with_languages(langs, search) if search else ():
         searches[lang] = read_description(folder / SEARCH_FILE, SEARCH_FORMAT, Search)
     languages = {
-        lang: Language(read_recogniser(folder, Tuned), lexicons[lang], searches.get(lang))
+        lang: LanguageSystem(read_recogniser(folder, Tuned), lexicons[lang], searches.get(lang))
         for lang, folder in pair_with_languages(langs, words)
     }
     lid = None

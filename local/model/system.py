@@ -52,7 +52,7 @@ class Search:
 
 
 @dataclass(frozen=True)
-class Language:
+class LanguageSystem:
     """`lexicon` has the language's spelling rule, and pronounces new words."""
 
     recogniser: Tuned
@@ -72,7 +72,7 @@ class System:
     gmm: Path
     phones: Path
     lid: CalibratedLid | None
-    langs: dict[str, Language]
+    langs: dict[str, LanguageSystem]
 
     def languages(self, wanted: str | None) -> list[str]:
         """The one that the user has named, or else all."""

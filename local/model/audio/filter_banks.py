@@ -26,11 +26,11 @@ def write_filter_banks(
     for segment, samples in clips.items():
         by_speaker[speakers[segment.key]][segment.key] = samples
     levelled = [sound.levelled(audio, rate) for audio in by_speaker.values()]
-    heard = (
+    at_rate = (
         {key: x if rate == settings.rate else soxr.resample(x, rate, settings.rate) for key, x in audio.items()}
         for audio in levelled
     )
-    write_features(heard, speakers, settings, sound, f"{data}/", f"{data}/unsorted.")
+    write_features(at_rate, speakers, settings, sound, f"{data}/", f"{data}/unsorted.")
     for table in ("feats.scp", "vad.scp", "utt2num_frames", "utt2speech_frames"):
         merge_tables([data / f"unsorted.{table}"], data / table)
     return dict(sorted(each for audio in levelled for each in audio.items()))

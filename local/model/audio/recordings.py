@@ -55,7 +55,7 @@ class Recording:
         return bool(self.problems)
 
 
-class Segment(NamedTuple):
+class SegmentSpan(NamedTuple):
     """`channel` counts from 1, and is None for a mix of all."""
 
     key: str
@@ -65,7 +65,7 @@ class Segment(NamedTuple):
     channel: int | None = None
 
 
-SegmentAudio = dict[Segment, Samples]
+SegmentAudio = dict[SegmentSpan, Samples]
 
 
 def _to_stderr(line: str) -> None:
@@ -144,7 +144,7 @@ def batches(
     last_line = time.monotonic()
     for number, recording in enumerate(recordings, 1):
         for start, channel, samples in _segments(recording, rate, whole_clips):
-            clips[Segment(f"{next(keys):09d}", recording, start, start + len(samples) / rate, channel)] = samples
+            clips[SegmentSpan(f"{next(keys):09d}", recording, start, start + len(samples) / rate, channel)] = samples
             seconds += len(samples) / rate
             if seconds >= size:
                 yield clips

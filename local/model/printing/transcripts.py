@@ -84,7 +84,7 @@ def as_json(recording: Recording, segments: Iterable[Segment]) -> Iterator[str]:
 
     yield dump({"format": TRANSCRIPT_FORMAT, "name": recording.name, "file": printable(recording.path)})[:-1]
     yield ', "segments": ['
-    spans = []
+    spans: list[Segment] = []
     for segment in segments:
         words = [{"word": word.text, **times(word), "confidence": word.confidence} for word in segment.words]
         posterior, channel = segment.language_confidence, {"channel": segment.channel} if segment.channel else {}

@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from local.model.audio.recordings import Recording, Segment, SegmentAudio, in_parallel
+from local.model.audio.recordings import Recording, SegmentAudio, SegmentSpan, in_parallel
 from local.model.printing.names import note
 from local.model.running.batch import LoadedSystem, SegmentBatch
 from local.model.running.inputs import system_batches
 from local.model.running.recognition import recognise
 from local.model.stored.folder import MANIFEST as MODEL_MANIFEST
 from local.model.stored.folder import ModelFolder
-from local.model.stored.index_folder import FRAME_STORES, MANIFEST, AudioIndex, Entry
+from local.model.stored.index_folder import FRAME_STORES, MANIFEST, AudioIndex, IndexedFile
 from local.model.system import Search
 from local.search.frame_store import FrameWriter, finish_frame_store
 from local.search.index.build import build_index
@@ -38,13 +38,14 @@ PART_BYTES = 250 << 20
 class Decoded(NamedTuple):
     """A batch's segments in one language, with their lattices for each index and their frames for each store."""
 
-    segments: list[Segment]
+    segments: list[SegmentSpan]
     lattices: dict[str, Decode]
     frames: dict[OutputName, Path]
 
 
-def _decode(batch: SegmentBatch, search: Search, segments: list[Segment]) -> Decoded:
-    keys, frames = [segment.key for segment in segments], {}
+def _decode(batch: SegmentBatch, search: Search, segments: list[SegmentSpan]) -> Decoded:
+    keys = [segment.key for segment in segments]
+    frames: dict[OutputName, Path] = {}
     outputs = batch.outputs(search.decoding().network, keys)
     for branch in list(FRAME_STORES)[: 1 + bool(search.terms)]:
         writer = FrameWriter(branch)
@@ -68,7 +69,7 @@ def _decode_batch(loaded: LoadedSystem, langs: list[str], temporary: Path, clips
     return decoded
 
 
-def _write_data(segments: Sequence[Segment], data: Path) -> None:
+def _write_data(segments: Sequence[SegmentSpan], data: Path) -> None:
     """An index knows a recording by its number."""
     sides = {s.key: f"{s.recording.number}-{s.channel or 1}" for s in segments}
     write_table(data / "segments", {s.key: f"{sides[s.key]} {s.start:.3f} {s.end:.3f}" for s in segments})
@@ -96,7 +97,7 @@ def _index_tasks(search: Search, decoded: Sequence[Decoded], data: Path, out: Pa
 
 def _make_part(
     loaded: LoadedSystem, recordings: Sequence[Recording], langs: list[str], nj: int, part: Path
-) -> dict[str, list[Segment]]:
+) -> dict[str, list[SegmentSpan]]:
     """Returns each language's segments."""
     if part.exists():
         shutil.rmtree(part)
@@ -166,7 +167,7 @@ def add_to_index(
             # What was read of a damaged file can be found, and the next call tries it again.
             for each in (each for each in members if each.seconds or not each.has_failed):
                 state = "damaged" if each.has_failed else states[each]
-                entry = Entry(state=state, seconds=round(each.seconds, 2), part=number, number=each.number)
+                entry = IndexedFile(state=state, seconds=round(each.seconds, 2), part=number, number=each.number)
                 index.files[names[each]] = entry | {"by_channel": True} if each in by_channel else entry
             index.parts.append(list(held))
             index.save()

@@ -44,8 +44,10 @@ def write_inputs(system: System, clips: SegmentAudio, data: Path, use_gpu: bool)
             path.unlink()
     if front_end.encoder:
         encoder = _load_encoder(front_end.encoder, EncoderInfo.load(front_end.encoder).identity, use_gpu)
-        heard = ((key, soxr.resample(x, rate, ENCODER_RATE) if rate > ENCODER_RATE else x) for key, x in audio.items())
+        at_rate = (
+            (key, soxr.resample(x, rate, ENCODER_RATE) if rate > ENCODER_RATE else x) for key, x in audio.items()
+        )
         (out := data / ENCODED).mkdir()
-        encoder.write(heard, data, out / "feats.ark", out / "feats.scp")
+        encoder.write(at_rate, data, out / "feats.ark", out / "feats.scp")
         note_encoder(out, encoder.info, data)
     return vectors

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from local.lid.first_pass import all_shortlists, language_shares, read_confusable
 from local.lid.identify import language_scores
 from local.lid.scores.mbr_features import LanguageDecodes, speech_seconds
-from local.model.audio.recordings import Recording, Segment, SegmentAudio, in_parallel
+from local.model.audio.recordings import Recording, SegmentAudio, SegmentSpan, in_parallel
 from local.model.running.batch import LoadedSystem, SegmentBatch
 from local.model.running.inputs import system_batches
 from local.model.system import CalibratedLid
@@ -21,7 +21,7 @@ from utils.files import temporary_folder
 class Recognised(NamedTuple):
     """Words are in recording time. `posterior` is the language's, where calibrated language ID has chosen it."""
 
-    segment: Segment
+    segment: SegmentSpan
     lang: str
     posterior: float | None
     words: list[TimedWord]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from local.model.audio.pauses import split_at_pauses
-from local.model.audio.recordings import Recording, Segment, SegmentAudio
+from local.model.audio.recordings import Recording, SegmentAudio, SegmentSpan
 from local.model.running.batch import LoadedSystem, SegmentBatch
 from local.model.running.inputs import input_rate
 from local.model.system import System
@@ -39,7 +39,7 @@ def recognise_terms(
             if not all(system.search(lang).terms for lang in langs):
                 raise UserError("spoken terms need a model that was exported after stage 12")
             samples = _read_term(term, rate := input_rate(system))
-            clips[Segment(key, term, 0, len(samples) / rate)] = samples
+            clips[SegmentSpan(key, term, 0, len(samples) / rate)] = samples
         except UserError as error:
             problems[key] = str(error).removeprefix(f"{term.path}: ")
     if not clips:

@@ -16,7 +16,7 @@ MANIFEST = "polyspot-index.json"
 FRAME_STORES: dict[OutputName, str] = {"output": "frames", "output-xent": "posteriors"}
 
 
-class Entry(TypedDict):
+class IndexedFile(TypedDict):
     """`state` is the file's size and time. `number` names it in its part."""
 
     state: str
@@ -33,7 +33,7 @@ class AudioIndex:
     folder: Path
     model_identity: str
     parts: list[list[str]]
-    files: dict[str, Entry]
+    files: dict[str, IndexedFile]
 
     @classmethod
     def load(cls, folder: Path) -> AudioIndex:

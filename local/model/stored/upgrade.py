@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from local.model.system import CalibratedLid, FrontEnd, Language, Search, System
+from local.model.system import CalibratedLid, FrontEnd, LanguageSystem, Search, System
 from local.search.index.description import Indexing
 from steps.decoding.beams import Beams
 from steps.decoding.lattices import Weights
@@ -36,19 +36,19 @@ def from_format_1(manifest: dict[str, Any], folder: Path) -> System:
         return recogniser
 
     def search(home: Path, network: str, *graphs: str) -> Search:
-        indexes = {}
+        indexes: dict[str, Indexing] = {}
         for name in graphs:
             decoding = Decoding(Path("chain", network), home / name / "graph", search_beams if indexes else beams)
             indexes[name] = Indexing(Tuned(decoding, INDEX_WEIGHTS), home / name / "lm", part(home / name / "units"))
         return Search(indexes, home / "detector", part(home / "terms"))
 
-    def language(lang: str) -> Language:
+    def language(lang: str) -> LanguageSystem:
         home, networks = Path("langs", lang), manifest["networks"][lang]
         fused = (Tuned(rescored(home, name), Weights.load(folder / home / "fusion" / name)) for name in networks)
         recogniser = Fusion(tuple(fused)) if len(networks) > 1 else rescored(home, networks[0])
         searched = search(home / "search", *manifest["search"][lang]) if lang in manifest["search"] else None
         lexicon = part(home / "search/detector/lexicon")
-        return Language(Tuned(recogniser, Weights.load(folder / home)), lexicon, searched)
+        return LanguageSystem(Tuned(recogniser, Weights.load(folder / home)), lexicon, searched)
 
     multi, calibrated = Path("chain/multi"), None
     if lid := part(Path("lid")):
