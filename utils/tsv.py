@@ -4,6 +4,7 @@ A cell with a quote or a tab is quoted, and one that a spreadsheet would run as 
 """
 
 import csv
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -69,7 +70,11 @@ def _unescaped(cell: str) -> str:
 
 
 def _escaped(cell: object) -> object:
-    if not isinstance(cell, str):
-        return cell
+    return _escaped_text(cell) if isinstance(cell, str) else cell
+
+
+@functools.lru_cache(1 << 16)
+def _escaped_text(cell: str) -> str:
+    """Cached, since a table of hits repeats its queries, recordings and times."""
     text = cell.replace("\r", " ").replace("\n", " ")
     return f"'{text}" if _FORMULA.match(text) else text

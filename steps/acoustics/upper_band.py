@@ -26,6 +26,8 @@ GRAIN = 0.45
 HIGH_QUANTILE = 0.97
 # A band ends where the level falls by this many nats within these bins, and stays down.
 CLIFF, SLOPE_BINS = 3.5, 2
+# A lone word may have no fricative to reach the upper band, so under this many frames the cliff must be twice as high.
+FRAMES_OF_A_WORD = 100
 
 
 def _level(features: Floats) -> np.float32:
@@ -96,9 +98,10 @@ class UpperBand(NamedTuple):
     def bins_heard(self, recording: Floats) -> int:
         """How many of the bins lie below a cliff that the training speech lacks. A dull microphone has a slope."""
         excess, bins = _profile(recording) - self.profile, len(self.profile)
-        edges = [edge for edge in range(bins // 2, bins - SLOPE_BINS - 1) if excess[edge + SLOPE_BINS :].max() < -CLIFF]
+        cliff = CLIFF * (1 + (len(recording) < FRAMES_OF_A_WORD))
+        edges = [edge for edge in range(bins // 2, bins - SLOPE_BINS - 1) if excess[edge + SLOPE_BINS :].max() < -cliff]
         drops = {edge: excess[edge - SLOPE_BINS : edge].min() - excess[edge + SLOPE_BINS :].max() for edge in edges}
-        steep = [edge for edge, drop in drops.items() if drop > max(CLIFF, max(drops.values()) - 1)]
+        steep = [edge for edge, drop in drops.items() if drop > max(cliff, max(drops.values()) - 1)]
         return min(steep[-1], steep[0] + 1) if steep else bins
 
     def filled(self, features: Floats, heard: int) -> Floats:

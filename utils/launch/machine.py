@@ -1,6 +1,7 @@
 """Runs a request's tasks on this machine, as many at once as there are cores or GPUs."""
 
 import contextlib
+import functools
 import math
 import os
 import re
@@ -22,6 +23,7 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 WATCHDOG = "exec {{launcher}}<&0 </dev/null; (read -ru $launcher; kill -KILL 0) >/dev/null 2>&1 & disown; {}"
 
 
+@functools.cache
 def core_count() -> int:
     """The cores that we may run on, or fewer where a cgroup rations their time, as a container's does."""
     return min([len(os.sched_getaffinity(0)), *_cgroup_quotas()])

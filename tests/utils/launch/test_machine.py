@@ -128,7 +128,7 @@ def test_a_cgroups_quota_limits_the_core_count(tmp_path, monkeypatch, group, fil
         (tmp_path / name).write_text(f"{text}\n")
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(64))
     monkeypatch.setattr(machine._cgroup_quotas, "__defaults__", (tmp_path / "cgroup", tmp_path))
-    assert machine.core_count() == cores
+    assert machine.core_count.__wrapped__() == cores
 
 
 def test_a_log_is_found_where_its_name_stays_missing_until_the_folder_is_opened(tmp_path, monkeypatch):
