@@ -30,7 +30,7 @@ KALDI_AND_SCTK = """
 """
 SYSTEM = "awk bash cat cp flock gunzip gzip install mkfifo mv sed sort tee truncate"
 LIBRARIES = "av kaldi_native_io kaldifst lxml.etree morfessor numpy praatio.textgrid pympi regex safetensors"
-LIBRARIES += " scipy.linalg sentencepiece sklearn soundfile soxr torch wordfreq"
+LIBRARIES += " scipy.linalg sentencepiece sklearn soxr torch wordfreq"
 PYTHON_CHECKS = {name: f"import {name}" for name in LIBRARIES.split()} | {
     "numba": "import numba; assert numba.njit(lambda: 1)()",
     "eSpeak NG": "import espeakng_loader; assert espeakng_loader.load_library(), 'its library does not load'",

@@ -54,6 +54,15 @@ def test_a_missing_band_is_filled_in_and_a_whole_one_is_left(measured, rate):
     assert np.abs(sound.filled({"a": narrow})["a"] - wide)[:, -3:].mean() < 1
 
 
+def test_a_lone_word_must_fall_further_to_count_as_narrow(measured):
+    band, features = TrainingSound.load(measured).upper_band, FilterBank(SETTINGS)(syllables(100))
+
+    def is_narrow(frames, drop):
+        return band.bins_heard(features[:frames] - drop * (np.arange(40) >= 30)) < 40
+
+    assert [is_narrow(None, 6), is_narrow(80, 6), is_narrow(80, 12)] == [True, False, True]
+
+
 def test_a_recipe_and_the_command_make_the_same_features(measured, tmp_path):
     clips = [soxr.resample(syllables(100), RATE, 8000) * gain for gain in (1, 0.03)]
     recipe = with_features(tmp_path / "test", clips, 8000, "--like", measured)
