@@ -173,7 +173,7 @@ DAMAGED = [
 ]
 
 
-@pytest.mark.parametrize("filling", [bytes, np.random.default_rng(0).bytes], ids=["zeros", "noise"])
+@pytest.mark.parametrize("filling", [bytes, lambda size: np.random.default_rng(0).bytes(size)], ids=["zeros", "noise"])
 @pytest.mark.parametrize("share", [20, 3])
 @pytest.mark.parametrize(("name", "settings"), DAMAGED, ids=str)
 def test_a_hole_is_reported_and_later_sound_keeps_its_time(tmp_path, name, settings, share, filling):
