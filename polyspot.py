@@ -21,8 +21,11 @@ __all__ = ["Hit", "Index", "Model", "SearchResult", "Segment", "Transcript", "Us
 
 
 def _import(name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] = (), level: int = 0) -> Any:
-    is_ours = not level and fromlist and name.partition(".")[0] in ("local", "steps", "utils")
-    return builtins.__import__(f"{__name__}.{name}" if is_ours else name, globals, locals, fromlist, level)
+    top = name.partition(".")[0]
+    if level or top not in ("local", "steps", "utils"):
+        return builtins.__import__(name, globals, locals, fromlist, level)
+    module = builtins.__import__(f"{__name__}.{name}", globals, locals, fromlist)
+    return module if fromlist else sys.modules[f"{__name__}.{top}"]
 
 
 class _Loader(SourceFileLoader):

@@ -30,7 +30,9 @@ def write_filter_banks(
         {key: x if rate == settings.rate else soxr.resample(x, rate, settings.rate) for key, x in audio.items()}
         for audio in levelled
     )
-    write_features(at_rate, speakers, settings, sound, f"{data}/", f"{data}/unsorted.")
+    # An encoder's features are sought beside this folder.
+    (data / "feats").mkdir()
+    write_features(at_rate, speakers, settings, sound, f"{data}/feats/", f"{data}/unsorted.")
     for table in ("feats.scp", "vad.scp", "utt2num_frames", "utt2speech_frames"):
         merge_tables([data / f"unsorted.{table}"], data / table)
     return dict(sorted(each for audio in levelled for each in audio.items()))

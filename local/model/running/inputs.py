@@ -1,6 +1,7 @@
 """A system's front end: from audio to what its networks read, by the recipe's own code."""
 
 import functools
+import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -15,6 +16,9 @@ from steps.encoder.model.folder import ENCODED, ENCODER_RATE, EncoderInfo, note_
 from utils.step import working_in
 lazy from steps.encoder.model.features import Encoder
 lazy from steps.speaker.extract import extract_vectors
+
+# transformers sets the whole process's number format while it loads a model.
+_LOADING = threading.Lock()
 
 
 def input_rate(system: System) -> int:
@@ -43,7 +47,8 @@ def write_inputs(system: System, clips: SegmentAudio, data: Path, use_gpu: bool)
         for path in files:
             path.unlink()
     if front_end.encoder:
-        encoder = _load_encoder(front_end.encoder, EncoderInfo.load(front_end.encoder).identity, use_gpu)
+        with _LOADING:
+            encoder = _load_encoder(front_end.encoder, EncoderInfo.load(front_end.encoder).identity, use_gpu)
         at_rate = (
             (key, soxr.resample(x, rate, ENCODER_RATE) if rate > ENCODER_RATE else x) for key, x in audio.items()
         )

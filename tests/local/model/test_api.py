@@ -30,9 +30,11 @@ def test_the_manuals_examples_run_beside_a_users_own_utils(released, tmp_path):
     (tmp_path / "said_once.wav").symlink_to(released / "query.flac")
     (tmp_path / "utils.py").write_text("MINE = True")
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    before = f"import gc, os, sys, utils\nsys.path.append({str(ROOT)!r})\n"
+    before = f"import gc, os, sys\nsys.path.append({str(ROOT)!r})\n"
     state = "(dict(os.environ), list(sys.path), gc.get_threshold())"
-    after = f"assert utils.MINE and 'steps' not in sys.modules and state == {state}"
+    after = (
+        f"assert not {{'local', 'steps', 'utils'}} & sys.modules.keys() and state == {state}\nfrom utils import MINE"
+    )
     (tmp_path / "program.py").write_text("\n".join([before, f"state = {state}", *examples, after]))
     user = {name: os.environ[name] for name in ("POLYSPOT_TOOLS", "KALDI_ROOT")} | {"PATH": os.defpath}
     done = subprocess.run([sys.executable, "program.py"], cwd=tmp_path, env=user, capture_output=True, text=True)
