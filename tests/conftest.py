@@ -1,4 +1,5 @@
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,3 +42,11 @@ def shared():
 def released(tmp_path_factory):
     """What version 0.1.0 stored. Tests copy what they change."""
     return unpack(tmp_path_factory.mktemp("released"))
+
+
+@pytest.fixture(autouse=True)
+def subnormal_numbers():
+    """Loading a network turns them off for the thread, and Hypothesis then refuses to draw floats."""
+    yield
+    if torch := sys.modules.get("torch"):
+        torch.set_flush_denormal(False)

@@ -41,7 +41,7 @@ def test_both_tables_are_written_and_the_submitted_system_runs_on_nnet3(tmp_path
     assert "not run" not in page
     assert recipe.figure("asr", "with_fusion", "hi", "wer") < 60
 
-    recipe.run("--system", "submitted", "--epochs", 10)
+    recipe.run("--system", "submitted", "--epochs", 10, "--tables", "false")
     assert "input-node name=ivector dim=512" in recipe.step("nnet3-am-info exp/chain/finetuned_hi/final.mdl")
     assert (recipe.work / "exp/chain/finetuned_hi/log/combine.1.log").exists()
     assert recipe.figure("asr", "best", "all", "wer") == recipe.figure("asr", "mbr", "all", "wer")
