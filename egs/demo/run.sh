@@ -20,7 +20,7 @@ closed_units=syllable
 morfessor_words=6000
 report_audio=true
 
-# Shorter than the network's own schedule, so that the run fits in 15 minutes on a processor without bfloat16.
+# Shorter than the network's own schedule, to keep the demo quick.
 adjust_settings() {
   if [ "$engine $network" = "torch small" ]; then epochs=${epochs:-2}; fi
 }

@@ -2,7 +2,7 @@
 
 The outputs themselves would take 2.9 GB an hour at 6,000 pdfs. So what is kept is the narrow layer before them, of both
 branches side by side, and a reader applies the last matrix. The arithmetic is float32, so that a recipe and its
-exported model agree on any machine.
+exported model agree as closely as they can.
 """
 
 import functools
