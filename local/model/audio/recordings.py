@@ -3,7 +3,6 @@
 import heapq
 import os
 import re
-import sys
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
@@ -17,7 +16,7 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike
 
 from local.model.audio.pauses import split_at_pauses
-from local.model.printing.names import printable
+from local.model.printing.names import note, printable
 from utils.arrays import Mask
 from utils.audio import AudioError, Samples, array_blocks, file_blocks, resampled
 from utils.errors import UserError
@@ -54,6 +53,9 @@ class Recording:
     def has_failed(self) -> bool:
         return bool(self.problems)
 
+    def blocks(self, faults: list[str] | None = None) -> Iterator[Block]:
+        return array_blocks(*self.array) if self.array else file_blocks(self.path, faults)
+
 
 class SegmentSpan(NamedTuple):
     """`channel` counts from 1, and is None for a mix of all."""
@@ -68,12 +70,8 @@ class SegmentSpan(NamedTuple):
 SegmentAudio = dict[SegmentSpan, Samples]
 
 
-def _to_stderr(line: str) -> None:
-    print(f"polyspot: {line}", file=sys.stderr, flush=True)
-
-
 def find_recordings(
-    paths: Sequence[Path], channel: str | int = AUTO, *, note: Callable[[str], None] = _to_stderr
+    paths: Sequence[Path], channel: str | int = AUTO, *, note: Callable[[str], None] = note
 ) -> list[Recording]:
     """A folder stands for the audio files under it. A name is the file's stem, and more of its path where needed."""
     choice = checked_choice(channel)
@@ -99,7 +97,7 @@ def find_recordings(
 def _blocks(recording: Recording, faults: list[str] | None = None) -> Generator[Block]:
     if not recording.array and os.path.isdir(recording.path):  # noqa: PTH112
         raise AudioError(f"{recording.path} is a folder with no audio in it")
-    for block in array_blocks(*recording.array) if recording.array else file_blocks(recording.path, faults):
+    for block in recording.blocks(faults):
         recording.seconds = max(recording.seconds, block.end)
         yield block
 
@@ -136,7 +134,7 @@ def _segments(recording: Recording, rate: int, whole_clips: bool) -> Iterator[tu
 
 
 def batches(
-    recordings: Sequence[Recording], rate: int, note: Callable[[str], None] = _to_stderr, whole_clips: bool = False
+    recordings: Sequence[Recording], rate: int, note: Callable[[str], None] = note, whole_clips: bool = False
 ) -> Iterator[SegmentAudio]:
     """A file that can't be read gets `problems`, and the others go on. `note` hears of the progress."""
     clips: SegmentAudio = {}

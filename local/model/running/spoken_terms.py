@@ -12,7 +12,7 @@ from local.model.running.inputs import input_rate
 from local.model.system import System
 from local.std.spoken.clips import Clip
 from local.std.spoken.recognition import recognise_clips
-from utils.audio import Samples, array_blocks, file_blocks, resampled
+from utils.audio import Samples, resampled
 from utils.errors import UserError
 
 MAX_TERM_SECONDS = 20
@@ -20,7 +20,7 @@ MAX_TERM_SECONDS = 20
 
 def _read_term(term: Recording, rate: int) -> Samples:
     samples = np.zeros(0, np.float32)
-    for block in resampled(array_blocks(*term.array) if term.array else file_blocks(term.path), rate):
+    for block in resampled(term.blocks(), rate):
         samples = np.concatenate([samples, block])
         if len(samples) > MAX_TERM_SECONDS * rate:
             raise UserError(f"a spoken term lasts {MAX_TERM_SECONDS} s at most")
